@@ -1,0 +1,11 @@
+#pragma once
+
+#include "botguard/config/section.hpp"
+#include "botguard/source/mirror_source.hpp"
+
+namespace botguard {
+
+/// One [[source]] table whose type is "mirror".
+MirrorSourceSettings read_mirror_source(const Section& source);
+
+}  // namespace botguard
