@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "botguard/core/request.hpp"
+#include "botguard/core/result.hpp"
+
+namespace botguard {
+
+/// A longer line is counted as unparsed, and never held in memory.
+inline constexpr std::size_t kMaxLineBytes = std::size_t{256} * 1024;
+
+struct LogFormat {
+  /// "auto", a name such as "combined", an nginx log_format or an Apache LogFormat.
+  std::string format = "auto";
+  /// From a field ("client") to the key that holds it in a JSON log ("net.peer").
+  std::map<std::string, std::string> json_keys;
+
+  friend bool operator==(const LogFormat&, const LogFormat&) = default;
+};
+
+enum class LineKind : std::uint8_t {
+  request,
+  /// Understood, but no request: a blank line, or a server's start-up message.
+  other,
+  unparsed,
+};
+
+/// Turns access-log lines into requests. It allocates only while its buffers grow.
+class LogParser {
+ public:
+  static Result<LogParser> create(const LogFormat& format);
+  LogParser(LogParser&&) noexcept;
+  LogParser& operator=(LogParser&&) noexcept;
+  ~LogParser();
+
+  /// `line` has no line ending. The whole of `request` is overwritten, and means something only for
+  /// LineKind::request. Its views last until the next call, and no longer than `line`.
+  LineKind parse(std::string_view line, Request& request);
+
+  /// Whether the last request's time was written without a zone, and so was read as UTC.
+  bool zone_was_missing() const;
+
+ private:
+  class State;
+  explicit LogParser(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace botguard
