@@ -1,0 +1,198 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "botguard/core/result.hpp"
+#include "botguard/core/time.hpp"
+
+namespace botguard {
+
+/// The parts of a request that patterns look at.
+enum class Field : std::uint8_t { path, raw_path, query, method, host, agent, referer };
+inline constexpr std::array<std::string_view, 7> kFieldNames = {
+    "path", "raw_path", "query", "method", "host", "agent", "referer"};
+
+/// The classes that need no definition, since no pattern could give one.
+enum class Trait : std::uint8_t {
+  /// The client has lately sent a request of the class kHumanSignal.
+  reader,
+  /// The client is a search engine, verified by DNS or by its published ranges.
+  search_engine,
+  /// The request names a search engine, and DNS says otherwise.
+  impostor,
+  /// A browser says that another page led to this request.
+  referred,
+  named_user,
+  junk,
+  empty,
+  // The rest are known only from the response.
+  auth_failed,
+  auth_expired,
+  auth_ok,
+  /// Answered with the page that this site gives for paths that do not exist: see kNeverServed.
+  catch_all,
+};
+inline constexpr std::array<std::string_view, 11> kTraitNames = {
+    "reader", "search-engine", "impostor",     "referred", "named-user", "junk",
+    "empty",  "auth-failed",   "auth-expired", "auth-ok",  "catch-all"};
+
+// The classes that the pipeline itself asks about, where they are defined.
+/// Makes its client a reader.
+inline constexpr std::string_view kHumanSignal = "human-signal";
+/// Makes its client one whose ban the breaker counts.
+inline constexpr std::string_view kOrdinary = "ordinary";
+/// Exists on no site, so a 200 in answer shows what this site's catch-all page looks like.
+inline constexpr std::string_view kNeverServed = "never-served";
+
+/// Which requests are meant. Every list that is not empty must agree.
+struct Match {
+  /// Names of classes.
+  std::vector<std::string> any_of;
+  std::vector<std::string> all_of;
+  std::vector<std::string> none_of;
+  /// For each Field. A pattern is a glob that ignores case, or "~" and a regular expression.
+  std::array<std::vector<std::string>, kFieldNames.size()> patterns;
+  /// "404" or "4xx".
+  std::vector<std::string> statuses;
+
+  std::vector<std::string>& on(Field field) { return patterns[static_cast<std::size_t>(field)]; }
+  const std::vector<std::string>& on(Field field) const {
+    return patterns[static_cast<std::size_t>(field)];
+  }
+
+  friend bool operator==(const Match&, const Match&) = default;
+};
+
+struct RequestClass {
+  std::string name;
+  std::string about;
+  /// May name traits, and classes that come earlier.
+  Match match;
+
+  friend bool operator==(const RequestClass&, const RequestClass&) = default;
+};
+
+/// Whose requests are counted together. A network is an IPv4 /24 or an IPv6 /48.
+enum class Per : std::uint8_t { client, network, as, site };
+inline constexpr std::array<std::string_view, 4> kPerNames = {"client", "network", "as", "site"};
+
+/// What is counted. From `paths` on, each different one counts once.
+enum class Measure : std::uint8_t { requests, seconds, bytes, paths, urls, shapes, clients, bans };
+inline constexpr std::array<std::string_view, 8> kMeasureNames = {
+    "requests", "seconds", "bytes", "paths", "urls", "shapes", "clients", "bans"};
+constexpr bool is_distinct(Measure measure) { return measure >= Measure::paths; }
+
+enum class Action : std::uint8_t { ban, rate_ban, throttle, suggest };
+inline constexpr std::array<std::string_view, 4> kActionNames = {"ban", "rate-ban", "throttle",
+                                                                 "suggest"};
+
+/// The gate holds a refused request for a random time in this range.
+struct Tarpit {
+  Duration least{};
+  Duration most{};
+
+  friend bool operator==(const Tarpit&, const Tarpit&) = default;
+};
+
+/// A second count that a rule consults before it acts.
+struct Condition {
+  /// Any of these classes.
+  std::vector<std::string> match;
+  Measure count = Measure::requests;
+  std::uint64_t at_least = 1;
+  /// Each is the rule's own where empty.
+  std::optional<Per> per;
+  std::optional<Duration> window;
+
+  friend bool operator==(const Condition&, const Condition&) = default;
+};
+
+/// Of the requests that match this, per that, more than this much within this window, unless
+/// that, leads to this action.
+struct Rule {
+  std::string name;
+  std::string about;
+  bool enabled = true;
+  bool observe = false;
+
+  /// What lies outside its `none_of` and its hosts is hidden from the conditions too.
+  Match match;
+  std::vector<std::string> exempt_paths;
+  bool spare_search_engines = true;
+
+  Per per = Per::client;
+  Measure count = Measure::requests;
+  /// The most that is allowed, so 0 acts on the first request.
+  std::uint64_t limit = 0;
+  Duration window = std::chrono::minutes{1};
+  /// Whether a request exactly `window` old still counts.
+  bool includes_edge = false;
+
+  /// The rule holds back if any of `unless` is met, or any of `only_if` is not.
+  std::vector<Condition> unless;
+  std::vector<Condition> only_if;
+  /// Classes of request that take back what was counted.
+  std::vector<std::string> forgiven_by;
+  /// Empty: everything. Else what was counted under the same user name, and this many without one.
+  std::optional<std::uint64_t> forgives;
+
+  Action action = Action::ban;
+  Duration ban_for = std::chrono::hours{1};
+  /// Each earlier ban makes the next one kBanGrowth times as long, up to this. Empty: no growth.
+  std::optional<Duration> ban_max;
+  std::optional<Tarpit> tarpit;
+  /// Whether the breaker may make this rule observe.
+  bool breaker = true;
+
+  friend bool operator==(const Rule&, const Rule&) = default;
+};
+
+/// A rule that bans `min_clients` ordinary clients within `window`, and `share` of all the
+/// ordinary ones, only observes until that has not been so for `rest`.
+struct BreakerSettings {
+  double share = 0.2;
+  std::uint64_t min_clients = 10;
+  Duration window = std::chrono::minutes{10};
+  Duration rest = std::chrono::hours{1};
+
+  friend bool operator==(const BreakerSettings&, const BreakerSettings&) = default;
+};
+
+struct RuleSet {
+  /// The profile that this began as.
+  std::string profile;
+  std::vector<RequestClass> classes;
+  std::vector<Rule> rules;
+  /// For a client that is banned already.
+  std::optional<Tarpit> banned_tarpit;
+  BreakerSettings breaker;
+
+  friend bool operator==(const RuleSet&, const RuleSet&) = default;
+};
+
+inline constexpr int kBanGrowth = 4;
+inline constexpr std::size_t kMaxClasses = 128 - kTraitNames.size();
+/// Of enabled rules and their conditions together.
+inline constexpr std::size_t kMaxCounters = 128;
+/// Counting different things costs time in proportion to the limit.
+inline constexpr std::uint64_t kMaxDistinct = 5000;
+
+/// What is wrong with a pattern, if anything.
+Result<> check_pattern(std::string_view pattern);
+/// Fails if the patterns, each of them good, are too large to be searched together.
+Result<> check_size(const RuleSet& rules);
+
+/// "30 requests", "12 different paths", "1.5 server seconds".
+std::string describe_amount(Measure measure, double amount);
+
+/// The TOML text of an embedded profile. "none" holds the classes that the others build on.
+std::optional<std::string_view> profile_text(std::string_view name);
+std::vector<std::string_view> profile_names();
+
+}  // namespace botguard
