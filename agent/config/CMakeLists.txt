@@ -1,0 +1,12 @@
+find_package(tomlplusplus REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+set(uses core)
+foreach(module detect source mirror enforce)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/agent/${module}/CMakeLists.txt)
+    list(APPEND uses ${module})
+  endif()
+endforeach()
+botguard_module(config
+  SOURCES ${sources}
+  USES ${uses}
+  LIBRARIES tomlplusplus::tomlplusplus fmt::fmt)

@@ -1,0 +1,287 @@
+#include "botguard/core/ban_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <bitset>
+#include <deque>
+#include <limits>
+#include <map>
+#include <string>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "botguard/core/hash.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
+constexpr std::size_t kMostOffendersPerShard = 4096;
+constexpr std::size_t kMostRuleNames = 65535;
+
+/// A LiveBan in 32 bytes, chained to the other bans on its target.
+struct Row {
+  BanId id;
+  Time start;
+  Time expires;
+  std::uint32_t next;
+  std::uint16_t rule;
+  Origin origin;
+  std::uint8_t kind : 7;
+  bool observed : 1;
+};
+
+struct Offender {
+  std::chrono::duration<std::int32_t, std::chrono::hours::period> last_ended;
+  std::uint32_t count;
+};
+
+struct Shard {
+  boost::unordered_flat_map<Range, std::uint32_t, SeededHash> first_row;
+  std::vector<Row> rows;
+  std::uint32_t first_free = kNone;
+  /// Keyed by the target's hash, which is a third of the target's size.
+  boost::unordered_flat_map<std::uint64_t, Offender> offenders;
+
+  std::uint32_t store(const Row& row) {
+    if (first_free == kNone) {
+      rows.push_back(row);
+      return static_cast<std::uint32_t>(rows.size() - 1);
+    }
+    const std::uint32_t index = std::exchange(first_free, rows[first_free].next);
+    rows[index] = row;
+    return index;
+  }
+
+  /// Unchains the rows that `doomed` picks, and returns how many.
+  template <class Predicate>
+  std::size_t unlink(std::uint32_t& first, const Predicate& doomed) {
+    std::size_t count = 0;
+    for (std::uint32_t* link = &first; *link != kNone;) {
+      Row& row = rows[*link];
+      if (doomed(row)) {
+        const std::uint32_t index = std::exchange(*link, row.next);
+        row.next = std::exchange(first_free, index);
+        ++count;
+      } else {
+        link = &row.next;
+      }
+    }
+    return count;
+  }
+};
+
+/// Which prefix lengths are worth a look-up. Lengths are never taken out: a stale one costs only
+/// that look-up.
+class PrefixLengths {
+ public:
+  void add(const Range& range) {
+    if (!range.is_v4()) {
+      v6_.set(static_cast<std::size_t>(range.prefix()));
+      return;
+    }
+    for (auto block = block_of(range.first()); block <= block_of(range.last()); ++block) {
+      v4_[block] |= std::uint64_t{1} << range.prefix();
+    }
+  }
+
+  /// Calls `look` with each range that contains `target` and may be banned, narrowest first.
+  template <class Look>
+  void each(const Range& target, const Look& look) const {
+    if (target.is_v4()) {
+      const std::uint64_t wide_enough = (std::uint64_t{2} << target.prefix()) - 1;
+      for (auto lengths = v4_[block_of(target.first())] & wide_enough; lengths != 0;) {
+        const int prefix = 63 - std::countl_zero(lengths);
+        lengths ^= std::uint64_t{1} << prefix;
+        look(Range{target.first(), prefix});
+      }
+      return;
+    }
+    for (int prefix = target.prefix(); prefix >= 0; --prefix) {
+      if (v6_[static_cast<std::size_t>(prefix)]) look(Range{target.first(), prefix});
+    }
+  }
+
+ private:
+  static constexpr int kBlockBits = 12;
+  static std::uint32_t block_of(Address address) { return address.v4() >> (32 - kBlockBits); }
+
+  std::array<std::uint64_t, 1 << kBlockBits> v4_{};
+  std::bitset<129> v6_;
+};
+
+}  // namespace
+
+struct BanTable::State {
+  const Protection& protection;
+  std::array<Shard, kShards> shards;
+  PrefixLengths lengths;
+  std::deque<std::string> rule_names{"other"};
+  std::map<std::string_view, std::uint16_t> rule_numbers;
+  std::size_t observed_rows = 0;
+  std::uint64_t offences_dropped = 0;
+
+  // The tables take their position from the hash's top bits and their tag from its lowest byte.
+  Shard& shard_of(const Range& target) { return shards[(SeededHash{}(target) >> 8) % kShards]; }
+
+  std::uint16_t number_of(const std::string& rule) {
+    if (const auto known = rule_numbers.find(rule); known != rule_numbers.end()) {
+      return known->second;
+    }
+    if (rule_names.size() > kMostRuleNames) return 0;
+    const auto number = static_cast<std::uint16_t>(rule_names.size());
+    rule_numbers.emplace(rule_names.emplace_back(rule), number);
+    return number;
+  }
+
+  template <class Visit>
+  void each_row(const Shard& shard, const Range& target, std::uint32_t index, const Visit& visit) {
+    for (; index != kNone; index = shard.rows[index].next) {
+      const Row& row = shard.rows[index];
+      visit(LiveBan{row.id, target, rule_names[row.rule], row.origin,
+                    static_cast<BanKind>(row.kind), row.start, row.expires, row.observed});
+    }
+  }
+
+  template <class Visit>
+  void each_on(const Range& target, const Visit& visit) {
+    const Shard& shard = shard_of(target);
+    if (const auto found = shard.first_row.find(target); found != shard.first_row.end()) {
+      each_row(shard, target, found->second, visit);
+    }
+  }
+
+  template <class Predicate>
+  bool unlink(Shard& shard, std::uint32_t& first, const Predicate& doomed) {
+    return 0 < shard.unlink(first, [&](const Row& row) {
+      if (!doomed(row)) return false;
+      observed_rows -= row.observed ? 1 : 0;
+      return true;
+    });
+  }
+
+  std::optional<LiveBan> longest(Address address, Time now, bool observed) {
+    std::optional<LiveBan> best;
+    lengths.each(Range{address}, [&](const Range& target) {
+      each_on(target, [&](const LiveBan& ban) {
+        if (ban.observed == observed && ban.expires > (best ? best->expires : now) &&
+            !protection.refuses(target, ban.origin) && !protection.exempts(address, target)) {
+          best = ban;
+        }
+      });
+    });
+    return best;
+  }
+};
+
+BanTable::BanTable(const Protection& protection) : state_{new State{protection}} {}
+BanTable::~BanTable() = default;
+
+void BanTable::add(const Ban& ban) {
+  Shard& shard = state_->shard_of(ban.target);
+  std::uint32_t& first = shard.first_row.try_emplace(ban.target, kNone).first->second;
+  first = shard.store({ban.id, ban.start, ban.expires, first, state_->number_of(ban.rule),
+                       ban.origin, static_cast<std::uint8_t>(ban.kind), ban.observed});
+  state_->lengths.add(ban.target);
+  state_->observed_rows += ban.observed ? 1 : 0;
+  note_offence(ban);
+}
+
+bool BanTable::remove(const Range& target, BanId id) {
+  Shard& shard = state_->shard_of(target);
+  const auto found = shard.first_row.find(target);
+  if (found == shard.first_row.end()) return false;
+  const bool removed =
+      state_->unlink(shard, found->second, [&](const Row& row) { return row.id == id; });
+  if (found->second == kNone) shard.first_row.erase(found);
+  return removed;
+}
+
+std::optional<LiveBan> BanTable::blocking(Address address, Time now) const {
+  return state_->longest(address, now, false);
+}
+
+std::optional<LiveBan> BanTable::observing(Address address, Time now) const {
+  return state_->observed_rows == 0 ? std::nullopt : state_->longest(address, now, true);
+}
+
+bool BanTable::in_force(const LiveBan& ban, Time now) const {
+  return !ban.observed && ban.expires > now && !state_->protection.refuses(ban.target, ban.origin);
+}
+
+std::vector<LiveBan> BanTable::on(const Range& target) const {
+  std::vector<LiveBan> bans;
+  state_->each_on(target, [&](const LiveBan& ban) { bans.push_back(ban); });
+  return bans;
+}
+
+std::vector<LiveBan> BanTable::covering(const Range& target) const {
+  std::vector<LiveBan> bans;
+  state_->lengths.each(target, [&](const Range& wider) {
+    state_->each_on(wider, [&](const LiveBan& ban) { bans.push_back(ban); });
+  });
+  return bans;
+}
+
+void BanTable::visit(std::size_t shard, const Visitor& visitor) const {
+  const Shard& chosen = state_->shards.at(shard);
+  for (const auto& [target, first] : chosen.first_row) {
+    state_->each_row(chosen, target, first, visitor);
+  }
+}
+
+std::vector<Range> BanTable::sweep(std::size_t shard, Time now, Time offences_since) {
+  Shard& chosen = state_->shards.at(shard);
+  std::vector<Range> changed;
+  for (auto& [target, first] : chosen.first_row) {
+    if (state_->unlink(chosen, first, [&](const Row& row) { return row.expires <= now; })) {
+      changed.push_back(target);
+    }
+  }
+  erase_if(chosen.first_row, [](const auto& entry) { return entry.second == kNone; });
+  if (chosen.first_row.empty() && !chosen.rows.empty()) {
+    chosen = Shard{.offenders = std::move(chosen.offenders)};
+  }
+  erase_if(chosen.offenders,
+           [&](const auto& entry) { return Time{entry.second.last_ended} < offences_since; });
+  return changed;
+}
+
+void BanTable::note_offence(const Ban& ban) {
+  if (ban.origin != Origin::rule || ban.observed || ban.lifted || ban.kind == BanKind::throttle ||
+      ban.expires == kNever) {
+    return;
+  }
+  auto& offenders = state_->shard_of(ban.target).offenders;
+  const std::uint64_t key = SeededHash{}(ban.target);
+  if (offenders.size() >= kMostOffendersPerShard && !offenders.contains(key)) {
+    ++state_->offences_dropped;
+    return;
+  }
+  Offender& offender = offenders[key];
+  ++offender.count;
+  offender.last_ended =
+      std::max(offender.last_ended,
+               std::chrono::ceil<decltype(offender.last_ended)>(ban.expires.time_since_epoch()));
+}
+
+unsigned BanTable::offences(const Range& target) const {
+  const auto& offenders = state_->shard_of(target).offenders;
+  const auto found = offenders.find(SeededHash{}(target));
+  return found == offenders.end() ? 0 : found->second.count;
+}
+
+void BanTable::forgive(const Range& target) {
+  state_->shard_of(target).offenders.erase(SeededHash{}(target));
+}
+
+std::size_t BanTable::targets() const {
+  std::size_t count = 0;
+  for (const Shard& shard : state_->shards) count += shard.first_row.size();
+  return count;
+}
+
+std::uint64_t BanTable::offences_dropped() const { return state_->offences_dropped; }
+
+}  // namespace botguard

@@ -1,0 +1,13 @@
+#include "botguard/core/result.hpp"
+
+#include <system_error>
+
+#include <fmt/core.h>
+
+namespace botguard {
+
+Error system_failure(std::string_view what, int error_number, std::string_view fix) {
+  return {fmt::format("{}: {}; {}", what, std::generic_category().message(error_number), fix)};
+}
+
+}  // namespace botguard
