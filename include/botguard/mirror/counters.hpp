@@ -41,7 +41,7 @@ struct MirrorCounters {
   std::uint64_t connections_evicted = 0;
   std::uint64_t buffer_overflows = 0;
 
-  /// Every counter, by its name.
+  /// The counters that explain lost requests, by name.
   std::vector<std::pair<std::string_view, std::uint64_t>> named() const;
   /// Why so few requests come of the traffic, and the fix: one line each.
   std::vector<std::string> warnings() const;

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "botguard/core/request.hpp"
+
+namespace botguard::mirror {
+
+/// A request that owns its text. It may be moved, and reuses its space when assigned again.
+class StoredRequest {
+ public:
+  StoredRequest() = default;
+  StoredRequest(StoredRequest&&) = default;
+  StoredRequest& operator=(StoredRequest&&) = default;
+
+  void assign(const Request& request);
+  Request& get() { return request_; }
+  std::size_t capacity() const { return text_.capacity(); }
+
+ private:
+  Request request_;
+  /// Unlike a short string's, a vector's bytes stay where they are when it moves.
+  std::vector<char> text_;
+};
+
+}  // namespace botguard::mirror
