@@ -30,6 +30,8 @@ struct XdpSettings {
   Ports only_ports;
   /// The most entries in each of the four ban maps.
   std::uint32_t max_bans = 1'048'576;
+  /// identity.ipv6_prefix. IPv6 bans of this length go in a hash map, and others in a slower trie.
+  int ipv6_prefix = 64;
 
   PortPolicy ports() const { return {spare_ports, only_ports}; }
 
@@ -109,7 +111,8 @@ struct Drift {
 ///
 /// Start with open(), set_exemptions(), reconcile() and attach(), in that order. Whatever an
 /// earlier run left pinned keeps dropping until attach() swaps it out, and this filter keeps
-/// dropping after it is destroyed. For another `pin_dir` or `max_bans`, destroy it and start again.
+/// dropping after it is destroyed. For another `pin_dir`, `max_bans` or `ipv6_prefix`, destroy it
+/// and start again.
 class XdpFilter {
  public:
   /// Loads the program, on the pinned maps where they fit. Mounts bpffs if need be.

@@ -1,0 +1,103 @@
+#include "ban_map.hpp"
+
+#include <cerrno>
+#include <thread>
+
+#include <bpf/bpf.h>
+#include <fmt/core.h>
+
+#include "pins.hpp"
+
+namespace botguard {
+namespace {
+
+// The kernel's pool of entries is refilled in the background, and a batch can outrun that.
+constexpr int kRetriesWithoutMemory = 3;
+
+bg_entry value_of(const MapEntry& entry) {
+  bg_entry value{.ban = entry.ban, .prefix = static_cast<std::uint32_t>(entry.target.prefix())};
+  entry.target.to_string().copy(value.target, sizeof value.target - 1);
+  return value;
+}
+
+}  // namespace
+
+BanMap::BanMap(const char* name, int fd, KeyFormat format) : name_{name}, fd_{fd}, format_{format} {
+  const bpf_map_info info = map_info(fd);
+  value_size_ = info.value_size;
+  capacity_ = info.max_entries;
+}
+
+std::optional<BanMap> BanMap::twin(int fd) const {
+  const bpf_map_info info = map_info(fd);
+  if (info.type != map_info(fd_).type || info.key_size != format_.size() ||
+      info.value_size != value_size_) {
+    return std::nullopt;
+  }
+  return BanMap{name_, fd, format_};
+}
+
+std::optional<bg_ban> BanMap::find(const Range& target) const {
+  bg_entry value{};
+  if (bpf_map_lookup_elem(fd_, format_.encode(target).data(), &value) != 0) return std::nullopt;
+  // A trie answers with a wider entry if it lacks this one.
+  if (format_.is_trie() && static_cast<int>(value.prefix) != target.prefix()) return std::nullopt;
+  return value.ban;
+}
+
+Result<> BanMap::for_each(const std::function<void(const MapEntry&)>& visit) const {
+  std::vector<std::uint8_t> keys(kBatch * format_.size());
+  std::vector<std::uint8_t> values(kBatch * value_size_);
+  KeyFormat::Key position{};
+  for (void* from = nullptr;; from = position.data()) {
+    std::uint32_t count = kBatch;
+    const int status = bpf_map_lookup_batch(fd_, from, position.data(), keys.data(), values.data(),
+                                            &count, nullptr);
+    if (status != 0 && status != -ENOENT) {
+      return kernel_failure(fmt::format("cannot read the map {}", name_), -status,
+                            "run `botguardctl detach` and restart botguardd");
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      MapEntry entry{format_.decode(&keys[i * format_.size()])};
+      std::memcpy(&entry.ban, &values[i * value_size_], sizeof entry.ban);
+      visit(entry);
+    }
+    if (status == -ENOENT) return {};
+  }
+}
+
+void BanMap::write(std::span<const MapEntry> entries, const Refused& refused) {
+  const std::size_t key_size = format_.size();
+  std::vector<std::uint8_t> keys(entries.size() * key_size);
+  std::vector<std::uint8_t> values(entries.size() * value_size_);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const bg_entry value = value_of(entries[i]);
+    std::memcpy(&keys[i * key_size], format_.encode(entries[i].target).data(), key_size);
+    std::memcpy(&values[i * value_size_], &value, value_size_);
+  }
+
+  int retries = 0;
+  for (std::size_t next = 0; next < entries.size();) {
+    const auto left = static_cast<std::uint32_t>(entries.size() - next);
+    std::uint32_t written = left;
+    const int status = bpf_map_update_batch(fd_, &keys[next * key_size],
+                                            &values[next * value_size_], &written, nullptr);
+    if (status == 0) return;
+    // A call that is refused outright leaves the count as it was.
+    if (written != left && written != 0) {
+      next += written;
+      retries = 0;
+    }
+    if (status == -ENOMEM && retries++ < kRetriesWithoutMemory) {
+      std::this_thread::yield();
+    } else {
+      refused(entries[next++], -status);
+    }
+  }
+}
+
+int BanMap::erase(const Range& target) {
+  return -bpf_map_delete_elem(fd_, format_.encode(target).data());
+}
+
+}  // namespace botguard

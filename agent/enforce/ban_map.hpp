@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "botguard/core/result.hpp"
+#include "map_key.hpp"
+
+namespace botguard {
+
+struct MapEntry {
+  Range target;
+  bg_ban ban{};
+};
+
+/// One of the four maps of bans. It does not own its descriptor.
+class BanMap {
+ public:
+  static constexpr std::uint32_t kBatch = 4096;
+  using Refused = std::function<void(const MapEntry& entry, int error_number)>;
+
+  BanMap(const char* name, int fd, KeyFormat format);
+
+  const char* name() const { return name_; }
+  std::size_t capacity() const { return capacity_; }
+  /// The same map of another program. Empty if its entries have another shape.
+  std::optional<BanMap> twin(int fd) const;
+
+  std::optional<bg_ban> find(const Range& target) const;
+  /// The visitor must not change the map.
+  Result<> for_each(const std::function<void(const MapEntry&)>& visit) const;
+  /// Adds or replaces at most kBatch entries, and goes on past those that the kernel refuses.
+  void write(std::span<const MapEntry> entries, const Refused& refused);
+  /// 0, or an error number: ENOENT if it was not there.
+  int erase(const Range& target);
+
+ private:
+  const char* name_;
+  int fd_;
+  KeyFormat format_;
+  std::size_t value_size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace botguard

@@ -1,0 +1,292 @@
+#include "ban_maps.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include <fmt/core.h>
+
+#include "botguard/core/hash.hpp"
+#include "botguard/core/text.hpp"
+
+namespace botguard {
+namespace {
+
+// Two readings of the clocks never quite agree, which is no reason to rewrite every entry.
+constexpr std::uint64_t kDeadlineToleranceNs = 50'000'000;
+
+bool same_deadline(std::uint64_t left, std::uint64_t right) {
+  return std::max(left, right) - std::min(left, right) <= kDeadlineToleranceNs;
+}
+
+/// Leaves each live target once, with its latest expiry, in order.
+void normalise(std::vector<KernelBan>& bans, const KernelClock& clock) {
+  std::erase_if(bans, [&](const KernelBan& ban) { return clock.has_passed(ban.expires); });
+  std::ranges::sort(bans, [](const KernelBan& left, const KernelBan& right) {
+    const auto order = left.target <=> right.target;
+    return order != 0 ? order < 0 : left.expires > right.expires;
+  });
+  bans.erase(std::ranges::unique(bans, {}, &KernelBan::target).begin(), bans.end());
+}
+
+}  // namespace
+
+/// Gathers entries into batches, and keeps account of what the kernel took.
+class BanMaps::Writer {
+ public:
+  explicit Writer(BanMaps& maps) : maps_{maps} {}
+
+  void add(const MapEntry& entry) { queue(entry, true); }
+  void update(const MapEntry& entry) { queue(entry, false); }
+  void note_removed() { ++changes_.removed; }
+  void note_unread(const Error& error) { changes_.error = error; }
+
+  void reject(const Range& target, int error_number) {
+    if (changes_.rejected.empty()) cause_ = error_number;
+    changes_.rejected.push_back(target);
+  }
+
+  void flush() {
+    if (batch_.empty()) return;
+    Table& table = maps_.tables_[table_];
+    for (const MapEntry& entry : batch_) maps_.prefilter_.add(entry.target);
+    std::size_t taken = batch_.size();
+    table.map.write(batch_, [&](const MapEntry& entry, int error_number) {
+      --taken;
+      reject(entry.target, error_number);
+    });
+    if (taken == batch_.size()) {
+      for (const MapEntry& entry : batch_) table.witness_for(entry.target) = entry.target;
+    }
+    if (adding_) table.entries += taken;
+    (adding_ ? changes_.added : changes_.updated) += taken;
+    batch_.clear();
+  }
+
+  /// Forgets the rejections so far, for another try.
+  std::vector<Range> take_rejected() {
+    flush();
+    return std::exchange(changes_.rejected, {});
+  }
+
+  MapChanges finish() {
+    flush();
+    if (!changes_.rejected.empty()) changes_.error = explain();
+    return std::move(changes_);
+  }
+
+ private:
+  void queue(const MapEntry& entry, bool adding) {
+    const std::size_t table = maps_.index_of(entry.target);
+    if (table != table_ || adding != adding_ || batch_.size() == BanMap::kBatch) flush();
+    table_ = table;
+    adding_ = adding;
+    batch_.push_back(entry);
+  }
+
+  Error explain() const {
+    const std::vector<Range>& rejected = changes_.rejected;
+    const BanMap& map = maps_.tables_[maps_.index_of(rejected.front())].map;
+    std::string targets = rejected.front().to_string();
+    if (rejected.size() > 1) targets += " and " + count_of(rejected.size() - 1, "other target");
+    if (cause_ == E2BIG || cause_ == ENOSPC) {
+      return Error{
+          fmt::format("cannot block {}: the map {} is full at {} entries; raise xdp.max_bans, or "
+                      "lift some bans",
+                      targets, map.name(), map.capacity())};
+    }
+    return kernel_failure(fmt::format("cannot write {} to the map {}", targets, map.name()), cause_,
+                          "allow the service more memory, or lift some bans");
+  }
+
+  BanMaps& maps_;
+  std::vector<MapEntry> batch_;
+  std::size_t table_ = 0;
+  bool adding_ = true;
+  MapChanges changes_;
+  int cause_ = 0;
+};
+
+std::optional<Range>& BanMaps::Table::witness_for(const Range& target) {
+  return witnesses[SeededHash{}(target) % witnesses.size()];
+}
+
+void BanMaps::Unmap::operator()(std::uint64_t* words) const { munmap(words, bytes); }
+
+Result<BanMaps> BanMaps::open(const Program& program, int ipv6_prefix) {
+  const int map = program.map("bg_prefilter");
+  const std::size_t words = map_info(map).max_entries;
+  const std::size_t bytes = words * sizeof(std::uint64_t);
+  void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+  if (memory == MAP_FAILED) {
+    return kernel_failure("cannot map the prefilter", errno, "allow the service more memory");
+  }
+  return BanMaps{program, ipv6_prefix, {static_cast<std::uint64_t*>(memory), {bytes}}, words};
+}
+
+BanMaps::BanMaps(const Program& program, int ipv6_prefix, Mapping mapping, std::size_t words)
+    : ipv6_prefix_{ipv6_prefix},
+      mapping_{std::move(mapping)},
+      prefilter_{{mapping_.get(), words}, ipv6_prefix} {
+  const auto add = [&](const char* name, KeyFormat format) {
+    tables_.push_back({BanMap{name, program.map(name), format}});
+  };
+  add("deny_v4", {.v4 = true, .client_prefix = 32});
+  add("deny_v6", {.v4 = false, .client_prefix = ipv6_prefix});
+  add("deny_ranges_v4", {.v4 = true});
+  add("deny_ranges_v6", {.v4 = false});
+}
+
+std::size_t BanMaps::index_of(const Range& target) const {
+  return (is_client(target, ipv6_prefix_) ? 0 : 2) + (target.is_v4() ? 0 : 1);
+}
+
+template <class Source>
+void BanMaps::rebuild_prefilter(Source source) {
+  std::vector<std::uint64_t> words(prefilter_.size());
+  Prefilter fresh{words, ipv6_prefix_};
+  if (!source([&](const Range& target) { fresh.add(target); })) return;
+  prefilter_.assign(fresh);
+  erased_since_rebuild_ = 0;
+}
+
+void BanMaps::erase(const Range& target, Writer& writer) {
+  Table& table = tables_[index_of(target)];
+  const int error_number = table.map.erase(target);
+  if (error_number == ENOENT) return;
+  if (error_number != 0) return writer.reject(target, error_number);
+  if (auto& witness = table.witness_for(target); witness == target) witness.reset();
+  if (table.entries > 0) --table.entries;
+  ++erased_since_rebuild_;
+  writer.note_removed();
+}
+
+MapChanges BanMaps::reconcile(std::vector<KernelBan> bans, const KernelClock& clock) {
+  normalise(bans, clock);
+  const auto position = [&](const Range& target) {
+    return std::ranges::lower_bound(bans, target, {}, &KernelBan::target);
+  };
+  Writer writer{*this};
+  std::vector<bool> present(bans.size());
+  std::vector<Range> stale;
+  for (Table& table : tables_) {
+    table = {table.map};
+    std::vector<MapEntry> moved;
+    const auto read = table.map.for_each([&](const MapEntry& entry) {
+      ++table.entries;
+      const auto ban = position(entry.target);
+      if (ban == bans.end() || ban->target != entry.target) return stale.push_back(entry.target);
+      present[ban - bans.begin()] = true;
+      table.witness_for(entry.target) = entry.target;
+      const std::uint64_t deadline = clock.deadline(ban->expires);
+      if (same_deadline(deadline, entry.ban.expires_ns)) return;
+      moved.push_back({entry.target, {deadline, entry.ban.dropped}});
+    });
+    if (!read) writer.note_unread(read.error());
+    for (const MapEntry& entry : moved) writer.update(entry);
+  }
+
+  // New entries go in before old ones go out, since one may take over from another.
+  for (std::size_t i = 0; i < bans.size(); ++i) {
+    if (!present[i]) writer.add({bans[i].target, {clock.deadline(bans[i].expires)}});
+  }
+  const std::vector<Range> waiting_for_room = writer.take_rejected();
+  for (const Range& target : stale) erase(target, writer);
+  for (const Range& target : waiting_for_room) {
+    const auto ban = position(target);
+    const MapEntry entry{target, {clock.deadline(ban->expires)}};
+    present[ban - bans.begin()] ? writer.update(entry) : writer.add(entry);
+  }
+  MapChanges changes = writer.finish();
+
+  rebuild_prefilter([&](auto keep) {
+    for (const KernelBan& ban : bans) keep(ban.target);
+    return true;
+  });
+  changed_map_.reset();
+  return changes;
+}
+
+MapChanges BanMaps::apply(std::span<const KernelBan> changes, const KernelClock& clock) {
+  Writer writer{*this};
+  for (const auto& [target, expires] : changes) {
+    if (clock.has_passed(expires)) {
+      erase(target, writer);
+    } else if (const auto held = find(target)) {
+      writer.update({target, {clock.deadline(expires), held->dropped}});
+    } else {
+      writer.add({target, {clock.deadline(expires)}});
+    }
+    // The next change may be to the same target.
+    writer.flush();
+  }
+
+  // Marks are shared, so erasing cannot clear them. Starting afresh once an eighth are stale keeps
+  // the prefilter sharp at a constant cost for each erasure.
+  std::size_t entries = 0;
+  for (const Table& table : tables_) entries += table.entries;
+  if (erased_since_rebuild_ > 256 + entries / 8) {
+    rebuild_prefilter([&](auto keep) {
+      return static_cast<bool>(for_each([&](const MapEntry& entry) { keep(entry.target); }));
+    });
+  }
+  return writer.finish();
+}
+
+void BanMaps::inherit_counters(const Pins& pins) {
+  Writer writer{*this};
+  for (const Table& table : tables_) {
+    const UniqueFd pinned = pins.open(table.map.name());
+    const auto old = table.map.twin(pinned.get());
+    if (!old) continue;
+    // Counters are only statistics: a failure here must not hold up the swap.
+    std::ignore = old->for_each([&](const MapEntry& entry) {
+      if (entry.ban.dropped == 0) return;
+      if (const auto held = find(entry.target)) {
+        writer.update({entry.target, {held->expires_ns, entry.ban.dropped}});
+      }
+    });
+  }
+  writer.flush();
+}
+
+std::optional<bg_ban> BanMaps::find(const Range& target) const {
+  return tables_[index_of(target)].map.find(target);
+}
+
+Result<> BanMaps::for_each(const std::function<void(const MapEntry&)>& visit) const {
+  for (const Table& table : tables_) {
+    if (auto read = table.map.for_each(visit); !read) return read;
+  }
+  return {};
+}
+
+std::vector<MapFill> BanMaps::fill() const {
+  std::vector<MapFill> fill;
+  fill.reserve(tables_.size());
+  for (const Table& table : tables_) {
+    fill.push_back({table.map.name(), table.entries, table.map.capacity()});
+  }
+  return fill;
+}
+
+bool BanMaps::is_intact(Table& table) const {
+  for (const std::optional<Range>& witness : table.witnesses) {
+    if (witness && !(table.map.find(*witness) && prefilter_.admits(*witness))) return false;
+  }
+  // A count catches what the sample misses. The longer it takes, the rarer it is.
+  if (++table.checks_since_count < 10 + table.entries / 1000) return true;
+  table.checks_since_count = 0;
+  std::size_t count = 0;
+  return table.map.for_each([&](const MapEntry&) { ++count; }) && count == table.entries;
+}
+
+std::optional<std::string> BanMaps::changed_map() {
+  for (Table& table : tables_) {
+    if (!changed_map_ && !is_intact(table)) changed_map_ = table.map.name();
+  }
+  return changed_map_;
+}
+
+}  // namespace botguard

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ban_map.hpp"
+#include "botguard/enforce/xdp_filter.hpp"
+#include "kernel_clock.hpp"
+#include "prefilter.hpp"
+#include "program.hpp"
+
+namespace botguard {
+
+/// The four maps of bans and the prefilter before them, kept in step. See XdpFilter for the calls.
+class BanMaps {
+ public:
+  /// `program` must outlive it.
+  static Result<BanMaps> open(const Program& program, int ipv6_prefix);
+
+  MapChanges reconcile(std::vector<KernelBan> bans, const KernelClock& clock);
+  MapChanges apply(std::span<const KernelBan> changes, const KernelClock& clock);
+  /// Takes over the drop counters of the maps that these will replace.
+  void inherit_counters(const Pins& pins);
+
+  std::optional<bg_ban> find(const Range& target) const;
+  Result<> for_each(const std::function<void(const MapEntry&)>& visit) const;
+  std::vector<MapFill> fill() const;
+  /// The name of a map that something else has changed since reconcile().
+  std::optional<std::string> changed_map();
+
+ private:
+  struct Table {
+    BanMap map;
+    std::size_t entries = 0;
+    /// A sample of the entries, by hash. Looking these up is far cheaper than counting them all.
+    std::array<std::optional<Range>, 128> witnesses{};
+    std::size_t checks_since_count = 0;
+
+    std::optional<Range>& witness_for(const Range& target);
+  };
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::uint64_t* words) const;
+  };
+  using Mapping = std::unique_ptr<std::uint64_t, Unmap>;
+  class Writer;
+
+  BanMaps(const Program& program, int ipv6_prefix, Mapping mapping, std::size_t words);
+  std::size_t index_of(const Range& target) const;
+  void erase(const Range& target, Writer& writer);
+  bool is_intact(Table& table) const;
+  /// `source` calls its argument for each target in the maps, and says whether it got to the end.
+  template <class Source>
+  void rebuild_prefilter(Source source);
+
+  int ipv6_prefix_;
+  std::vector<Table> tables_;
+  Mapping mapping_;
+  Prefilter prefilter_;
+  std::size_t erased_since_rebuild_ = 0;
+  std::optional<std::string> changed_map_;
+};
+
+}  // namespace botguard

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "botguard/enforce/xdp_filter.hpp"
+#include "pins.hpp"
+#include "program.hpp"
+
+namespace botguard {
+
+/// The pinned links that hold the program on its interfaces.
+class Links {
+ public:
+  /// Takes every pinned link off its interface and unpins it. Returns those interfaces.
+  static Result<std::vector<std::string>> detach_all(const Pins& pins);
+
+  AttachReport attach(const std::vector<std::string>& interfaces, AttachMode mode,
+                      const Program& program, const Pins& pins);
+  /// A line for each link that has been detached, redirected or unpinned since attach().
+  std::vector<std::string> losses(const Pins& pins) const;
+
+ private:
+  struct Link {
+    UniqueFd fd;
+    std::string interface;
+    bool native = false;
+    std::uint32_t program_id = 0;
+    /// Why it is not native, where native mode was wanted.
+    std::string fallback;
+  };
+  struct Device;
+
+  void adopt_pinned(const Pins& pins);
+  Result<> place(const Device& device, AttachMode mode, std::vector<std::string>& actions);
+  static Result<Link> create(const Device& device, AttachMode mode);
+  Result<> pin_all(const Pins& pins, std::vector<std::string>& actions) const;
+
+  /// By interface index, which stays when an interface is renamed.
+  std::map<unsigned, Link> links_;
+};
+
+}  // namespace botguard

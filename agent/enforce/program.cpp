@@ -1,0 +1,151 @@
+#include "program.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fmt/core.h>
+
+#include "botguard.skel.h"
+#include "botguard/maps.h"
+#include "prefilter.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr std::uint32_t kOnlyKey = 0;
+constexpr std::uint32_t kMaxExemptions = 1 << 20;
+constexpr const char* kLayoutMap = "bg_layout";
+// The layout is pinned last: it vouches that the others belong together.
+constexpr std::array kMaps = {"deny_v4",   "deny_v6",   "deny_ranges_v4", "deny_ranges_v6",
+                              "exempt_v4", "exempt_v6", "bg_prefilter",   "bg_policy",
+                              "bg_totals", kLayoutMap};
+
+void configure(botguard_bpf& skeleton, const XdpSettings& settings) {
+  const auto& maps = skeleton.maps;
+  for (bpf_map* map : {maps.deny_v4, maps.deny_v6, maps.deny_ranges_v4, maps.deny_ranges_v6}) {
+    bpf_map__set_max_entries(map, settings.max_bans);
+  }
+  bpf_map__set_max_entries(maps.exempt_v4, kMaxExemptions);
+  bpf_map__set_max_entries(maps.exempt_v6, kMaxExemptions);
+  const std::uint32_t client_words = Prefilter::client_words(settings.max_bans);
+  bpf_map__set_max_entries(maps.bg_prefilter, BG_CLIENTS_AT + client_words);
+
+  const Address mask = Address{}.filled(0).masked(settings.ipv6_prefix);
+  skeleton.rodata->client_word_mask = client_words - 1;
+  skeleton.rodata->client_prefix_v6 = settings.ipv6_prefix;
+  skeleton.rodata->client_mask_v6[0] = mask.high();
+  skeleton.rodata->client_mask_v6[1] = mask.low();
+}
+
+/// Version 0 if none is pinned.
+Result<bg_layout> pinned_layout(const Pins& pins) {
+  const UniqueFd map = pins.open(kLayoutMap);
+  if (const int cause = errno; !map && cause != ENOENT) {
+    return kernel_failure("cannot open " + pins.path(kLayoutMap), cause,
+                          "run `botguardctl detach` and start again");
+  }
+  const bpf_map_info info = map_info(map.get());
+  if (info.type != BPF_MAP_TYPE_ARRAY) return bg_layout{};
+  // A later release may have a longer value.
+  std::vector<bg_layout> value(info.value_size / sizeof(bg_layout) + 1);
+  bpf_map_lookup_elem(map.get(), &kOnlyKey, value.data());
+  if (value[0].version <= BG_LAYOUT_VERSION) return value[0];
+  return Error{fmt::format(
+      "the maps pinned in {} have layout {}, from a newer botguard, and this one knows {}; run the "
+      "newer one, or `botguardctl detach` first",
+      pins.directory(), value[0].version, BG_LAYOUT_VERSION)};
+}
+
+bool fits(const bpf_map* wanted, const Pins& pins) {
+  const bpf_map_info info = map_info(pins.open(bpf_map__name(wanted)).get());
+  return info.type == bpf_map__type(wanted) && info.key_size == bpf_map__key_size(wanted) &&
+         info.value_size == bpf_map__value_size(wanted) &&
+         info.max_entries == bpf_map__max_entries(wanted) &&
+         info.map_flags == bpf_map__map_flags(wanted);
+}
+
+Result<> reuse(bpf_map* map, const Pins& pins) {
+  const char* const name = bpf_map__name(map);
+  const int status = bpf_map__reuse_fd(map, pins.open(name).get());
+  if (status == 0) return {};
+  return kernel_failure("cannot reuse " + pins.path(name), -status, "start again");
+}
+
+Error load_failure(int error_number) {
+  constexpr std::string_view kWhat = "cannot load the XDP program";
+  if (error_number == EPERM) return kernel_failure(kWhat, error_number, "");
+  const bool too_big = error_number == ENOMEM || error_number == E2BIG;
+  return system_failure(kWhat, error_number,
+                        too_big ? "lower xdp.max_bans, or allow the service more memory"
+                                : "it needs Linux 6.1 or newer, with BPF, and CAP_PERFMON");
+}
+
+}  // namespace
+
+void Program::Destroy::operator()(botguard_bpf* skeleton) const { botguard_bpf__destroy(skeleton); }
+
+Result<Program> Program::load(const XdpSettings& settings, const Pins& pins) {
+  libbpf_set_print(nullptr);
+  // Asked first, or a user without privileges would be told to mount bpffs.
+  if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_XDP, nullptr) != 1) return load_failure(errno);
+  if (auto prepared = pins.prepare(); !prepared) return prepared.error();
+  const auto pinned = pinned_layout(pins);
+  if (!pinned) return pinned.error();
+
+  Program program;
+  program.skeleton_.reset(botguard_bpf__open());
+  if (!program.skeleton_) return load_failure(errno);
+  botguard_bpf& skeleton = *program.skeleton_;
+  configure(skeleton, settings);
+
+  const bg_layout layout{BG_LAYOUT_VERSION, static_cast<std::uint32_t>(settings.ipv6_prefix)};
+  const auto find = [&](const char* name) {
+    return bpf_object__find_map_by_name(skeleton.obj, name);
+  };
+  const bool readable = pinned->version == layout.version;
+  const bool all_fit =
+      readable && pinned->ipv6_prefix == layout.ipv6_prefix &&
+      std::ranges::all_of(kMaps, [&](auto name) { return fits(find(name), pins); });
+  for (const char* name : kMaps) {
+    bpf_map* const map = find(name);
+    if (all_fit || (readable && map == skeleton.maps.bg_totals && fits(map, pins))) {
+      if (auto reused = reuse(map, pins); !reused) return reused.error();
+    }
+  }
+  program.succeeds_readable_maps_ = readable && !all_fit;
+
+  int status = botguard_bpf__load(&skeleton);
+  if (status == 0) status = bpf_map_update_elem(program.map(kLayoutMap), &kOnlyKey, &layout, 0);
+  if (status != 0) return load_failure(-status);
+  return program;
+}
+
+bool Program::is_map_pin(std::string_view name) { return std::ranges::count(kMaps, name) != 0; }
+
+int Program::for_ethernet() const { return bpf_program__fd(skeleton_->progs.botguard); }
+int Program::for_raw_ip() const { return bpf_program__fd(skeleton_->progs.botguard_raw_ip); }
+
+int Program::map(const char* name) const {
+  return bpf_object__find_map_fd_by_name(skeleton_->obj, name);
+}
+
+std::optional<std::string> Program::unpinned_map(const Pins& pins) const {
+  for (const char* name : kMaps) {
+    if (map_info(pins.open(name).get()).id != map_info(map(name)).id) return name;
+  }
+  return std::nullopt;
+}
+
+Result<> Program::pin_maps(const Pins& pins) {
+  if (auto removed = pins.remove(kLayoutMap); !removed) return removed;
+  succeeds_readable_maps_ = false;
+  for (const char* name : kMaps) {
+    if (auto pinned = pins.pin(name, map(name)); !pinned) return pinned;
+  }
+  return {};
+}
+
+}  // namespace botguard

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "botguard/enforce/xdp_filter.hpp"
+#include "pins.hpp"
+
+struct botguard_bpf;
+
+namespace botguard {
+
+/// The loaded XDP program and its maps, which it may share with the one that is attached.
+class Program {
+ public:
+  /// Takes over the pinned maps if all of them fit `settings`, and otherwise makes empty ones.
+  static Result<Program> load(const XdpSettings& settings, const Pins& pins);
+  static bool is_map_pin(std::string_view name);
+
+  int for_ethernet() const;
+  int for_raw_ip() const;
+  int map(const char* name) const;
+  /// True if the pinned maps did not fit, but their entries can be read.
+  bool succeeds_readable_maps() const { return succeeds_readable_maps_; }
+
+  /// The first map that is not pinned under its name.
+  std::optional<std::string> unpinned_map(const Pins& pins) const;
+  Result<> pin_maps(const Pins& pins);
+
+ private:
+  struct Destroy {
+    void operator()(botguard_bpf* skeleton) const;
+  };
+
+  std::unique_ptr<botguard_bpf, Destroy> skeleton_;
+  bool succeeds_readable_maps_ = false;
+};
+
+}  // namespace botguard

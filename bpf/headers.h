@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Reads a packet's headers, with a bounds check before every read.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/in.h>
+#include <linux/in6.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+enum {
+  MAX_VLAN_TAGS = 8,
+  MAX_EXTENSION_HEADERS = 6,
+  IPV4_FRAGMENT_OFFSET = 0x1fff,
+  IPV6_FRAGMENT_OFFSET = 0xfff8,
+  NEIGHBOUR_SOLICITATION = 135,
+  NEIGHBOUR_ADVERTISEMENT = 136,
+  ON_LINK_HOP_LIMIT = 255,
+};
+
+struct cursor {
+  void* at;
+  void* end;
+};
+
+// What a packet asks of this host.
+struct service {
+  enum { UNREADABLE, TCP_PORT, UDP_PORT, NEIGHBOUR_DISCOVERY, OTHER_PROTOCOL } kind;
+  __u16 port;
+};
+
+struct vlan_tag {
+  __be16 control;
+  __be16 protocol;
+};
+
+struct extension_header {
+  __u8 next;
+  __u8 length;
+  __be16 fragment;  // in a fragment header only
+};
+
+struct port_pair {
+  __be16 source;
+  __be16 destination;
+};
+
+static __always_inline bool holds(const struct cursor* cursor, __u32 size) {
+  return cursor->at + size <= cursor->end;
+}
+
+// Steps over the Ethernet header and any VLAN tags. Returns the EtherType, or 0.
+static __always_inline __be16 skip_ethernet(struct cursor* cursor) {
+  const struct ethhdr* ethernet = cursor->at;
+  if (!holds(cursor, sizeof *ethernet)) return 0;
+  cursor->at += sizeof *ethernet;
+  __be16 protocol = ethernet->h_proto;
+
+#pragma nounroll
+  for (int i = 0; i < MAX_VLAN_TAGS; i++) {
+    if (protocol != bpf_htons(ETH_P_8021Q) && protocol != bpf_htons(ETH_P_8021AD)) break;
+    const struct vlan_tag* tag = cursor->at;
+    if (!holds(cursor, sizeof *tag)) return 0;
+    cursor->at += sizeof *tag;
+    protocol = tag->protocol;
+  }
+  return protocol;
+}
+
+// The EtherType that a packet without an Ethernet header would have, or 0.
+static __always_inline __be16 protocol_by_version(const struct cursor* cursor) {
+  if (!holds(cursor, 1)) return 0;
+  const __u8 version = *(const __u8*)cursor->at >> 4;
+  if (version == 4) return bpf_htons(ETH_P_IP);
+  return version == 6 ? bpf_htons(ETH_P_IPV6) : 0;
+}
+
+static __always_inline struct service transport_service(struct cursor cursor, __u8 protocol) {
+  if (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP) return (struct service){OTHER_PROTOCOL};
+  const struct port_pair* ports = cursor.at;
+  if (!holds(&cursor, sizeof *ports)) return (struct service){UNREADABLE};
+  return (struct service){protocol == IPPROTO_TCP ? TCP_PORT : UDP_PORT,
+                          bpf_ntohs(ports->destination)};
+}
+
+// In both of these the cursor is at an IP header that is known to be whole.
+static __always_inline struct service ipv4_service(struct cursor cursor) {
+  const struct iphdr* ip = cursor.at;
+  if (ip->ihl < 5 || ip->frag_off & bpf_htons(IPV4_FRAGMENT_OFFSET)) {
+    return (struct service){UNREADABLE};
+  }
+  cursor.at += ip->ihl * 4L;
+  return transport_service(cursor, ip->protocol);
+}
+
+static __always_inline bool is_extension(__u8 protocol) {
+  return protocol == IPPROTO_HOPOPTS || protocol == IPPROTO_ROUTING ||
+         protocol == IPPROTO_FRAGMENT || protocol == IPPROTO_AH || protocol == IPPROTO_DSTOPTS;
+}
+
+static __always_inline struct service ipv6_service(struct cursor cursor) {
+  const struct ipv6hdr* ip = cursor.at;
+  __u8 protocol = ip->nexthdr;
+  cursor.at += sizeof *ip;
+
+  if (protocol == IPPROTO_ICMPV6 && ip->hop_limit == ON_LINK_HOP_LIMIT && holds(&cursor, 1)) {
+    const __u8 type = *(const __u8*)cursor.at;
+    if (type == NEIGHBOUR_SOLICITATION || type == NEIGHBOUR_ADVERTISEMENT) {
+      return (struct service){NEIGHBOUR_DISCOVERY};
+    }
+  }
+
+  for (int i = 0; i < MAX_EXTENSION_HEADERS && is_extension(protocol); i++) {
+    const struct extension_header* header = cursor.at;
+    if (!holds(&cursor, sizeof *header)) return (struct service){UNREADABLE};
+    if (protocol == IPPROTO_FRAGMENT) {
+      if (header->fragment & bpf_htons(IPV6_FRAGMENT_OFFSET)) return (struct service){UNREADABLE};
+      cursor.at += 8;
+    } else {
+      cursor.at += protocol == IPPROTO_AH ? (header->length + 2L) * 4 : (header->length + 1L) * 8;
+    }
+    protocol = header->next;
+  }
+  if (is_extension(protocol)) return (struct service){UNREADABLE};
+  return transport_service(cursor, protocol);
+}
