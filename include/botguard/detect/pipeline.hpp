@@ -30,7 +30,7 @@ struct PipelineSettings {
   /// As read_rules gives them.
   RuleSet rules;
   int ipv6_prefix = 64;
-  /// Substrings of user agents that no rule looks at. A ban on their address still holds.
+  /// Substrings of user agents that are always allowed.
   std::vector<std::string> whitelisted_agents;
   /// Every fresh ban is only observed.
   bool observe = false;

@@ -31,7 +31,7 @@ enum class Trait : std::uint8_t {
   named_user,
   junk,
   empty,
-  // The rest are known only from the response.
+  // The rest are known only from the response. The first three are the Botguard-Auth flag.
   auth_failed,
   auth_expired,
   auth_ok,
@@ -106,6 +106,9 @@ struct Condition {
   std::vector<std::string> match;
   Measure count = Measure::requests;
   std::uint64_t at_least = 1;
+  /// Also at least this many for each one that the rule has counted, up to kRatioReach times its
+  /// limit.
+  double ratio = 0;
   /// Each is the rule's own where empty.
   std::optional<Per> per;
   std::optional<Duration> window;
@@ -177,6 +180,7 @@ struct RuleSet {
 };
 
 inline constexpr int kBanGrowth = 4;
+inline constexpr std::uint64_t kRatioReach = 16;
 inline constexpr std::size_t kMaxClasses = 128 - kTraitNames.size();
 /// Of enabled rules and their conditions together.
 inline constexpr std::size_t kMaxCounters = 128;

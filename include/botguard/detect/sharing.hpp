@@ -22,6 +22,8 @@ struct SharedWindow {
 struct WindowEvent {
   std::string rule;
   Address client;
+  /// A hash of the request's host.
+  std::uint32_t site = 0;
   Time at;
   SharedWindow window;
   /// Requests, milliseconds or bytes. 1 where `distinct` is set.

@@ -1,0 +1,148 @@
+#include "botguard/config/rules.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "botguard/core/text.hpp"
+#include "rule_keys.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr std::string_view kBaseProfile = "none";
+
+bool is_trait(std::string_view name) { return std::ranges::count(kTraitNames, name) > 0; }
+
+/// Names go into metrics, Redis keys and command lines, so they are kept plain.
+std::optional<std::string> read_name(const Section& table) {
+  constexpr std::size_t kLongest = 64;
+  const auto plain = [](char c) {
+    return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '-' || c == '_';
+  };
+  auto name = table.text("name");
+  if (name && !name->empty() && name->size() <= kLongest && std::ranges::all_of(*name, plain)) {
+    return name;
+  }
+  table.reject("name", "this needs a name; write one of up to 64 letters, digits, - and _");
+  return std::nullopt;
+}
+
+ClassNames class_names(const RuleSet& rules) {
+  ClassNames names{kTraitNames.begin(), kTraitNames.end()};
+  for (const RequestClass& named : rules.classes) names.push_back(named.name);
+  return names;
+}
+
+/// Moves each class behind those that it names. Returns one that is part of a circle, if any is.
+std::optional<std::string> sort_classes(std::vector<RequestClass>& classes) {
+  for (auto next = classes.begin(); next != classes.end(); ++next) {
+    const auto is_waiting = [&](const std::string& name) {
+      return std::ranges::find(next, classes.end(), name, &RequestClass::name) != classes.end();
+    };
+    const auto ready = std::find_if(next, classes.end(), [&](const RequestClass& named) {
+      return std::ranges::none_of(named.match.any_of, is_waiting) &&
+             std::ranges::none_of(named.match.all_of, is_waiting) &&
+             std::ranges::none_of(named.match.none_of, is_waiting);
+    });
+    if (ready == classes.end()) return next->name;
+    std::rotate(next, ready, ready + 1);
+  }
+  return std::nullopt;
+}
+
+void read_classes(const Section& root, RuleSet& rules) {
+  std::vector<std::pair<Section, std::string>> tables;
+  for (const Section& table : root.tables("class")) {
+    const auto name = read_name(table);
+    if (name && is_trait(*name)) {
+      table.reject("name", quote(*name) + " is built in; choose another name");
+    } else if (name) {
+      tables.emplace_back(table, entry_named(rules.classes, *name).name);
+    }
+  }
+  read_crawlers(root.table("crawlers"), rules);
+
+  const ClassNames known = class_names(rules);
+  for (const auto& [table, name] : tables) {
+    read_class_keys(table, known, entry_named(rules.classes, name));
+    if (const auto circular = sort_classes(rules.classes)) {
+      table.reject("name", quote(name) +
+                               " is defined through itself; take it out of the classes "
+                               "that it names");
+    }
+  }
+}
+
+void read_rule(const Section& table, const ClassNames& known, RuleSet& rules) {
+  const auto name = read_name(table);
+  if (!name) return;
+  std::vector<std::string_view> names;
+  for (const Rule& rule : rules.rules) names.push_back(rule.name);
+
+  // Else a misspelt name would turn a change to one rule into a new rule that matches everyone.
+  if (std::ranges::count(names, *name) == 0 && !table.has("action")) {
+    const std::string guess =
+        names.empty() ? ""
+                      : fmt::format("write {} to change that, or ", quote(nearest(*name, names)));
+    table.reject("name",
+                 fmt::format("profile {} has no rule {}; {}add an action to make a new rule",
+                             quote(rules.profile), quote(*name), guess));
+  }
+  if (*name == "manual") table.reject("name", "'manual' marks bans by hand; choose another name");
+  read_rule_keys(table, known, entry_named(rules.rules, *name));
+}
+
+void read_layer(const Section& root, RuleSet& rules) {
+  read_classes(root, rules);
+  const ClassNames known = class_names(rules);
+  for (const Section& table : root.tables("rule")) read_rule(table, known, rules);
+  read_tarpit(root.table("banned"), rules.banned_tarpit);
+
+  const Section breaker = root.table("breaker");
+  assign(rules.breaker.share, breaker.number("share", 0, 1));
+  assign(rules.breaker.min_clients, breaker.integer("min_clients", 1, kMaxDistinct));
+  assign(rules.breaker.window, breaker.duration("window", std::chrono::days{1}));
+  assign(rules.breaker.rest, breaker.duration("rest"));
+}
+
+Result<> read_profile(std::string_view name, RuleSet& rules) {
+  const auto text = profile_text(name);
+  if (!text) {
+    std::string listed;
+    for (const auto known : profile_names()) listed += (listed.empty() ? "" : ", ") + quote(known);
+    return Error{quote(name) + " is not a profile; write one of " + listed};
+  }
+  const auto root = Section::parse(*text, fmt::format("profiles/{}.toml", name));
+  if (!root) return root.error();
+  read_layer(*root, rules);
+  return root->finish();
+}
+
+}  // namespace
+
+Result<RuleSet> load_profile(const std::string& name) {
+  RuleSet rules{.profile = name};
+  auto read = read_profile(kBaseProfile, rules);
+  if (read && name != kBaseProfile) read = read_profile(name, rules);
+  if (!read) return read.error();
+  return rules;
+}
+
+RuleSet read_rules(const Section& root, std::optional<std::string> profile_override) {
+  const std::string written = root.text("profile").value_or("default");
+  auto profile = load_profile(written);
+  if (profile && profile_override) profile = load_profile(*profile_override);
+  if (!profile) {
+    root.reject("profile", profile.error().message);
+    return {};
+  }
+  RuleSet rules = *profile;
+  read_layer(root, rules);
+  if (rules != *profile) {
+    if (const auto size = check_size(rules); !size) root.reject("rule", size.error().message);
+  }
+  return rules;
+}
+
+}  // namespace botguard

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "botguard/detect/pipeline.hpp"
+#include "window.hpp"
+
+namespace botguard {
+
+/// Notices a rule that bans an implausible share of ordinary clients, and makes it observe.
+class Breaker {
+ public:
+  /// Gives each rule that has changed a fresh start.
+  void reconfigure(const RuleSet& before, const RuleSet& after);
+
+  /// Call it once a window for each ordinary client.
+  void note_ordinary(Time at);
+  /// `rule` is about to ban an ordinary client.
+  void note_victim(const std::string& rule, std::uint32_t client, Time at);
+
+  bool is_open(const std::string& rule, Time now) const;
+  std::vector<Alarm> alarms(Time now) const;
+  std::uint64_t raised() const { return raised_; }
+
+ private:
+  struct Circuit {
+    Window victims;
+    Alarm alarm;
+  };
+  Time advance(Time at);
+
+  BreakerSettings settings_;
+  Window ordinary_;
+  std::map<std::string, Circuit> circuits_;
+  Time now_ = Time::min();
+  std::uint64_t raised_ = 0;
+};
+
+}  // namespace botguard

@@ -1,0 +1,178 @@
+#include "classifier.hpp"
+
+#include <algorithm>
+
+#include "botguard/core/hash.hpp"
+#include "target.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr Bits kTraits = bit(kTraitNames.size()) - 1;
+constexpr std::size_t kResolvedSlots = 1024;
+/// By Field. A raw path is remembered together with its normal form.
+constexpr std::array<std::size_t, kFieldNames.size()> kMemoSets = {16384, 1,    2048, 16,
+                                                                   64,    1024, 1024};
+
+PatternSet patterns_for(const Plan& plan, Field field) {
+  std::vector<const std::vector<std::string>*> lists;
+  lists.reserve(plan.classes.size());
+  for (const auto& planned : plan.classes) lists.push_back(&planned.match.on(field));
+  return PatternSet{lists};
+}
+
+PatternSet special_agents(const std::vector<std::string>& whitelisted) {
+  std::vector<std::vector<std::string>> groups;
+  for (const auto& engine : search_engines()) {
+    auto& group = groups.emplace_back();
+    for (const auto agent : engine.agents) group.push_back("*" + std::string{agent} + "*");
+  }
+  auto& group = groups.emplace_back(1, R"(~[^\x00-\xff])");  // An empty list would allow all.
+  for (const auto& agent : whitelisted) {
+    if (!agent.empty()) group.push_back(pattern_containing(agent));
+  }
+  std::vector<const std::vector<std::string>*> lists;
+  lists.reserve(groups.size());
+  for (const auto& each : groups) lists.push_back(&each);
+  return PatternSet{lists};
+}
+
+bool allows_status(const std::vector<std::string>& statuses, std::size_t status) {
+  const std::string digits = std::to_string(status);
+  const auto fits = [&](const std::string& pattern) {
+    return std::ranges::equal(pattern, digits, [](char p, char d) { return p == 'x' || p == d; });
+  };
+  return statuses.empty() || std::ranges::any_of(statuses, fits);
+}
+
+std::uint32_t short_hash(std::string_view text) {
+  return static_cast<std::uint32_t>(stable_hash(text));
+}
+
+// Tools that fake a Referer often give the very URL that they ask for, or a host without the
+// final slash that a browser always adds.
+bool is_referred(const Request& request) {
+  const auto site = request.fetch_site;
+  if (site.starts_with("same-") || site == "cross-site") return true;
+  const auto referer = request.referer;
+  if (!referer.starts_with("http") && !referer.starts_with("android-app:")) return false;
+  constexpr std::size_t kScheme = std::string_view{"https://"}.size();
+  const auto path = referer.find('/', kScheme);
+  if (path == std::string_view::npos) return false;
+  return request.target == "/" || referer.substr(path) != request.target;
+}
+
+Bits traits_of(const Request& request) {
+  Bits traits = 0;
+  if (is_referred(request)) traits |= bit(Trait::referred);
+  if (!request.user.empty()) traits |= bit(Trait::named_user);
+  if (request.junk == Junk::garbage) traits |= bit(Trait::junk);
+  if (request.junk == Junk::empty) traits |= bit(Trait::empty);
+  if (request.auth == AuthFlag::failed) traits |= bit(Trait::auth_failed);
+  if (request.auth == AuthFlag::expired) traits |= bit(Trait::auth_expired);
+  if (request.auth == AuthFlag::ok) traits |= bit(Trait::auth_ok);
+  return traits;
+}
+
+}  // namespace
+
+Classifier::Classifier(const Plan& plan, const std::vector<std::string>& whitelisted_agents)
+    : plan_{plan}, special_agents_{special_agents(whitelisted_agents)}, resolved_(kResolvedSlots) {
+  for (std::size_t field = 0; field < kFieldNames.size(); ++field) {
+    fields_.push_back(patterns_for(plan, static_cast<Field>(field)));
+    memos_.emplace_back(kMemoSets[field]);
+  }
+  for (std::size_t field = 0; field < kFieldNames.size(); ++field) {
+    when_empty_[field] = search(static_cast<Field>(field), {});
+  }
+  for (std::size_t status = 0; status < kStatuses; ++status) {
+    for (std::size_t index = kTraitNames.size(); index < plan.classes.size(); ++index) {
+      if (allows_status(plan.classes[index].match.statuses, status))
+        statuses_[status] |= bit(index);
+    }
+  }
+}
+
+bool Classifier::ok() const { return std::ranges::all_of(fields_, &PatternSet::ok); }
+
+Classifier::Facts Classifier::search(Field field, std::string_view text) const {
+  switch (field) {
+    case Field::path: {
+      const std::string path = normalise_path(text);
+      return {patterns(field).allows(path) & patterns(Field::raw_path).allows(text),
+              short_hash(path), short_hash(shape_of(path))};
+    }
+    case Field::query:
+      return {patterns(field).allows(normalise_query(text))};
+    case Field::host: {
+      const std::string host = normalise_host(text);
+      return {patterns(field).allows(host), short_hash(host)};
+    }
+    case Field::agent: {
+      const auto special = static_cast<std::uint64_t>(special_agents_.allows(text));
+      const std::size_t engines = search_engines().size();
+      return {patterns(field).allows(text), static_cast<std::uint32_t>(std::countr_zero(special)),
+              static_cast<std::uint32_t>(special >> engines & 1)};
+    }
+    default:
+      return {patterns(field).allows(text)};
+  }
+}
+
+inline Classifier::Facts Classifier::facts(Field field, std::string_view text) {
+  const auto index = static_cast<std::size_t>(field);
+  if (text.empty()) return when_empty_[index];
+  return memos_[index].get(text, [&](std::string_view fresh) { return search(field, fresh); });
+}
+
+Features Classifier::examine(const Request& request) {
+  const auto target = split_target(request.target);
+  const Facts path = facts(Field::path, target.path);
+  const Facts agent = facts(Field::agent, request.user_agent);
+  const Facts host = facts(Field::host, request.host);
+  const auto status = static_cast<std::size_t>(request.status);
+
+  Bits allowed =
+      path.allowed & agent.allowed & host.allowed & facts(Field::query, target.query).allowed &
+      facts(Field::method, request.method).allowed & statuses_[status < kStatuses ? status : 0];
+  if (!patterns(Field::referer).empty()) allowed &= facts(Field::referer, request.referer).allowed;
+
+  const auto& engines = search_engines();
+  return {.candidates = (allowed & ~kTraits) | traits_of(request),
+          .path = path.first,
+          .shape = path.second,
+          .site = host.first,
+          .claims = agent.first < engines.size() ? &engines[agent.first] : nullptr,
+          .whitelisted = agent.second != 0};
+}
+
+Classification Classifier::resolve(Bits candidates) {
+  const auto hash =
+      mix(static_cast<std::uint64_t>(candidates), static_cast<std::uint64_t>(candidates >> 64));
+  Resolved& slot = resolved_[hash % kResolvedSlots];
+  if (slot.candidates == candidates) return slot.result;
+
+  // A class names only earlier ones, so one pass in order settles them all.
+  Classification result{.classes = candidates};
+  for_each_bit(candidates, [&](std::size_t index) {
+    if (!plan_.classes[index].selector.accepts(result.classes)) result.classes &= ~bit(index);
+  });
+  for (std::size_t index = 0; index < plan_.steps.size(); ++index) {
+    if (plan_.steps[index].selector.accepts(result.classes)) result.steps |= bit(index);
+  }
+  slot = {candidates, result};
+  return result;
+}
+
+Result<> check_size(const RuleSet& rules) {
+  const Plan plan{rules, nullptr};
+  if (!plan.fits()) {
+    return Error{"there is room for " + std::to_string(kMaxClasses) +
+                 " classes and rules with patterns of their own, and for " +
+                 std::to_string(kMaxCounters) + " rules and conditions; merge or disable some"};
+  }
+  if (Classifier{plan, {}}.ok()) return {};
+  return Error{"the patterns are too large to search together; use fewer, or shorter repetitions"};
+}
+
+}  // namespace botguard

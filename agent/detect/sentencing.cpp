@@ -1,0 +1,195 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "botguard/core/text.hpp"
+#include "engine.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr std::size_t kMaxSuggestions = 1024;
+
+BanKind kind_of(Action action) {
+  if (action == Action::throttle) return BanKind::throttle;
+  return action == Action::rate_ban ? BanKind::rate : BanKind::attack;
+}
+
+Duration ban_length(const Rule& rule, unsigned offences) {
+  const Duration most = std::max(rule.ban_for, rule.ban_max.value_or(rule.ban_for));
+  Duration length = rule.ban_for;
+  for (; offences > 0 && length < most; --offences) {
+    constexpr Duration kAsGoodAsForever = std::chrono::years{100};
+    length = length > kAsGoodAsForever ? most : std::min(most, length * kBanGrowth);
+  }
+  return length;
+}
+
+/// A window that holds only the target's own requests starts again with its ban.
+bool counts_only_target(Per per) { return per == Per::client || per == Per::network; }
+
+}  // namespace
+
+std::string describe_amount(Measure measure, double amount) {
+  constexpr std::array<std::string_view, kMeasureNames.size()> kNouns = {
+      "request",       "server second",  "byte",   "different path",
+      "different URL", "unrelated path", "client", "banned client"};
+  const auto noun = kNouns[static_cast<std::size_t>(measure)];
+  return fmt::format("{:.15g} {}{}", amount, noun, amount == 1 ? "" : "s");
+}
+
+void Pipeline::Engine::trip(const PlannedRule& rule, const Case& now, std::uint64_t total) {
+  Verdict& verdict = now.verdict;
+  // One request earns one ban on its client: that of the first rule, unless that is a throttle.
+  const bool on_client = rule.counter.per == Per::client || rule.counter.per == Per::site;
+  const auto settles_it = [&](const Ban& ban) {
+    return ban.target == now.client && stands_for_enforcement(ban.rule, ban.observed, now.at) &&
+           (ban.kind != BanKind::throttle || rule.rule->action == Action::throttle);
+  };
+  if (on_client && !rule.rule->observe && std::ranges::any_of(verdict.bans, settles_it)) return;
+
+  auto ban = sentence(rule, now, total);
+  if (!ban) return;
+  if (rule.immediate()) {
+    ban->reason = "asked for " + printable(now.request.target, 100);
+  }
+  ban->evidence = evidence_of(now.request);
+  if (!ban->observed && (verdict.decision != Decision::banned || ban->expires > verdict.until)) {
+    refuse({.rule = rule.rule->name, .kind = ban->kind, .expires = ban->expires}, verdict);
+    verdict.tarpit = rule.rule->tarpit;
+  }
+  // The gate is about to refuse this request. If it stayed counted, a client that waited as long
+  // as it was told to would be over the limit again with its next.
+  if (!ban->observed && !now.request.answered && !rule.counter.keyed()) {
+    Window* window = window_of(rule.counter, now);
+    if (window != nullptr && !window->empty()) window->take_back_one();
+  }
+  verdict.bans.push_back(std::move(*ban));
+}
+
+void Pipeline::Engine::roll_up(const Case& now) {
+  const auto counts = [&](const Ban& ban) {
+    return ban.target == now.client && ban.kind != BanKind::throttle &&
+           stands_for_enforcement(ban.rule, ban.observed, now.at);
+  };
+  if (std::ranges::none_of(now.verdict.bans, counts)) return;
+  for (const PlannedRule& rule : plan().rules) {
+    if (rule.counter.measure == Measure::bans && rule.selector.accepts(now.classes)) {
+      count_rule(rule, now);
+    }
+  }
+}
+
+std::optional<Ban> Pipeline::Engine::sentence(const PlannedRule& planned, const Visit& visit,
+                                              std::uint64_t total) {
+  const Rule& rule = *planned.rule;
+  const bool on_network = rule.per == Per::network || rule.per == Per::as;
+  const Range target = on_network ? network_of(visit.address) : visit.client;
+  if (on_network && reader_networks_.has_readers(target, visit.at)) return std::nullopt;
+  if (rule.action == Action::suggest) {
+    suggest(planned, visit, target, total);
+    return std::nullopt;
+  }
+  const bool observed = only_observes(planned, visit);
+  if (observed && already_observed(planned, target, visit.at)) return std::nullopt;
+
+  Ban ban{.target = target,
+          .rule = rule.name,
+          .reason = reason_for(planned, visit, total),
+          .kind = kind_of(rule.action),
+          .start = visit.at,
+          .expires = expiry(planned, visit, target),
+          .observed = observed};
+  // Else the first slip after a short ban would meet a long window that is still full.
+  if (rule.action != Action::throttle && counts_only_target(rule.per)) {
+    if (Window* window = window_of(planned.counter, visit)) window->clear();
+    report_cleared(planned, visit);
+  }
+  RuleCounters& trips = trips_[rule.name];
+  ++(observed ? trips.observed : trips.enforced);
+  return ban;
+}
+
+bool Pipeline::Engine::only_observes(const PlannedRule& planned, const Visit& visit) {
+  const Rule& rule = *planned.rule;
+  if (rule.observe) return true;
+  if (!rule.breaker) return settings().observe;
+  const Subject* subject = clients_.find(visit.client.first());
+  if (subject != nullptr && visit.at < subject->ordinary_until) {
+    breaker_.note_victim(rule.name, client_key(visit.client), visit.at);
+  }
+  return settings().observe || breaker_.is_open(rule.name, visit.at);
+}
+
+/// True for a ban that is enforced, or would be if the daemon were not observing.
+bool Pipeline::Engine::stands_for_enforcement(std::string_view name, bool observed,
+                                              Time now) const {
+  if (!observed) return true;
+  const PlannedRule* rule = plan().rule_named(name);
+  return settings().observe && rule != nullptr && !rule->rule->observe &&
+         !breaker_.is_open(rule->rule->name, now);
+}
+
+bool Pipeline::Engine::already_observed(const PlannedRule& rule, const Range& target,
+                                        Time now) const {
+  return std::ranges::any_of(bans_.covering(target), [&](const LiveBan& ban) {
+    return ban.observed && now < ban.expires &&
+           (ban.rule == rule.rule->name || stands_for_enforcement(ban.rule, true, now));
+  });
+}
+
+Time Pipeline::Engine::expiry(const PlannedRule& rule, const Visit& visit, const Range& target) {
+  if (rule.rule->action != Action::throttle) {
+    return end_of(visit.at, ban_length(*rule.rule, bans_.offences(target)));
+  }
+  // A window keeps no more than it takes to be over the limit, so its oldest event frees it.
+  const Window* window = window_of(rule.counter, visit);
+  const Time oldest = window == nullptr || window->empty() ? visit.at : window->oldest();
+  return oldest + rule.counter.length;
+}
+
+std::string Pipeline::Engine::reason_for(const PlannedRule& planned, const Visit& visit,
+                                         std::uint64_t total) const {
+  const Rule& rule = *planned.rule;
+  std::string reason = describe_amount(rule.count, in_rule_unit(rule.count, total));
+  if (!rule.match.any_of.empty()) reason += " (" + rule.match.any_of.front();
+  for (std::size_t index = 1; index < rule.match.any_of.size(); ++index) {
+    reason += ", " + rule.match.any_of[index];
+  }
+  if (!rule.match.any_of.empty()) reason += ")";
+  if (rule.per == Per::site) reason += " to the site";
+  if (rule.per == Per::network) reason += " from the network";
+  if (const auto as = rule.per == Per::as ? as_of(visit.address) : std::nullopt) {
+    reason += fmt::format(" from AS{}", as->number);
+  }
+  return reason + " within " + format_duration(rule.window);
+}
+
+void Pipeline::Engine::suggest(const PlannedRule& rule, const Visit& visit, const Range& target,
+                               std::uint64_t total) {
+  if (!suggestions_.contains(target)) {
+    // Looking for room is a walk over all of them, so not every newcomer may ask for one.
+    constexpr std::uint64_t kDropsPerSearch = 64;
+    if (suggestions_.size() >= kMaxSuggestions && suggestions_dropped_ % kDropsPerSearch == 0) {
+      std::erase_if(suggestions_, [&](auto& entry) { return is_stale(entry.second, visit.at); });
+    }
+    if (suggestions_.size() >= kMaxSuggestions) {
+      ++suggestions_dropped_;
+      return;
+    }
+    ++trips_[rule.rule->name].observed;
+  }
+  suggestions_[target] = {target, rule.rule->name, reason_for(rule, visit, total), visit.at,
+                          as_of(visit.address)};
+}
+
+bool Pipeline::Engine::is_stale(const Suggestion& suggestion, Time now) const {
+  const PlannedRule* rule = plan().rule_named(suggestion.rule);
+  if (rule == nullptr || rule->rule->action != Action::suggest) return true;
+  return suggestion.at + rule->counter.length <= now ||
+         reader_networks_.has_readers(suggestion.target, now) ||
+         std::ranges::any_of(bans_.covering(suggestion.target),
+                             [&](const LiveBan& ban) { return bans_.in_force(ban, now); });
+}
+
+}  // namespace botguard

@@ -1,0 +1,151 @@
+#include "subjects.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "botguard/core/hash.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr std::size_t kShardSize = 2048;
+constexpr std::size_t kFewestBetweenSweeps = 8;
+/// A full shard gives up this part of its room at once, so that thinning is rare.
+constexpr std::size_t kThinning = 8;
+/// Forgetting a reader exposes it to the rules for strangers, so it ranks with a client that is
+/// this near to a limit.
+constexpr float kWorthOfTrust = 0.3F;
+
+void drop_old_events(Subject& subject, Time now, const Plan& plan) {
+  for (Window& window : subject.windows) {
+    const Counter* counter = plan.counters[window.counter()];
+    window.expire(counter == nullptr ? kNever : now - counter->length);
+  }
+  if (std::erase_if(subject.windows, [](const Window& window) { return window.empty(); }) > 0) {
+    subject.windows.shrink_to_fit();
+  }
+}
+
+bool is_blank(const Subject& subject, Time now) {
+  return subject.windows.empty() &&
+         now >= std::max({subject.reader_until, subject.ordinary_until, subject.checked_until});
+}
+
+float worth_keeping(const Subject& subject, Time now, const Plan& plan) {
+  const bool trusted = subject.is_reader(now) || subject.crawler == CrawlerCheck::genuine;
+  float worth = trusted ? kWorthOfTrust : 0;
+  for (const Window& window : subject.windows) {
+    const Counter* counter = plan.counters[window.counter()];
+    if (counter == nullptr || counter->position != 0) continue;
+    const auto total = window.total_after(now - counter->length, counter->keyed());
+    worth = std::max(worth, static_cast<float>(total) / static_cast<float>(counter->limit + 1));
+  }
+  return worth;
+}
+
+}  // namespace
+
+Window* Subject::find(const Counter& counter) {
+  const auto found = std::ranges::find(windows, counter.id, &Window::counter);
+  return found == windows.end() ? nullptr : &*found;
+}
+
+Window& Subject::window(const Counter& counter) {
+  // Doubling would leave the average client with more unused room than used.
+  constexpr std::size_t kGrowth = 3;
+  if (Window* found = find(counter)) return *found;
+  if (windows.size() == windows.capacity()) windows.reserve(windows.size() + kGrowth);
+  return windows.emplace_back(counter.id);
+}
+
+std::uint64_t Subject::total(const Counter& counter, Time now) const {
+  const auto found = std::ranges::find(windows, counter.id, &Window::counter);
+  if (found == windows.end()) return 0;
+  return found->total_after(std::max(now, last) - counter.length, counter.keyed());
+}
+
+struct SubjectTable::Shard {
+  boost::unordered_flat_map<Address, Subject, SeededHash> subjects;
+  std::size_t additions_until_sweep = kFewestBetweenSweeps;
+};
+
+SubjectTable::SubjectTable(std::size_t capacity)
+    : shards_(std::bit_ceil(capacity / kShardSize)),
+      shard_capacity_{std::max<std::size_t>(1, capacity / shards_.size())} {}
+
+SubjectTable& SubjectTable::operator=(SubjectTable&&) noexcept = default;
+SubjectTable::~SubjectTable() = default;
+
+std::size_t SubjectTable::shard_of(Address key) const {
+  // Unseeded, so that a replay forgets the same clients every time.
+  return (mix(key.high(), key.low()) >> 20) & (shards_.size() - 1);
+}
+
+Subject& SubjectTable::touch(Address key, Time now, const Plan& plan) {
+  Shard& shard = shards_[shard_of(key)];
+  auto found = shard.subjects.find(key);
+  if (found == shard.subjects.end()) {
+    if (--shard.additions_until_sweep == 0 || shard.subjects.size() >= shard_capacity_) {
+      tidy(shard, now, plan);
+    }
+    found = shard.subjects.try_emplace(key).first;
+  }
+  Subject& subject = found->second;
+  subject.touched = true;
+  subject.last = std::max(subject.last, now);
+  return subject;
+}
+
+void SubjectTable::tidy(Shard& shard, Time now, const Plan& plan) {
+  auto& subjects = shard.subjects;
+  // One source may be hours behind another. A subject that is still being heard from is spared the
+  // sweep, or the newer source's clock would empty its windows.
+  boost::unordered::erase_if(subjects, [&](auto& entry) {
+    if (std::exchange(entry.second.touched, false)) return false;
+    drop_old_events(entry.second, now, plan);
+    return is_blank(entry.second, now);
+  });
+
+  const std::size_t keep = shard_capacity_ - std::max<std::size_t>(1, shard_capacity_ / kThinning);
+  const bool was_full = shard.additions_until_sweep > 0 || subjects.size() >= shard_capacity_;
+  if (was_full && subjects.size() > keep) {
+    std::vector<std::tuple<float, Time, Address>> ranked;
+    ranked.reserve(subjects.size());
+    for (const auto& [key, subject] : subjects) {
+      ranked.emplace_back(worth_keeping(subject, now, plan), subject.last, key);
+    }
+    const auto kept = ranked.end() - static_cast<std::ptrdiff_t>(keep);
+    std::nth_element(ranked.begin(), kept, ranked.end());
+    for (auto loser = ranked.begin(); loser != kept; ++loser) {
+      forgotten_ += subjects.erase(std::get<Address>(*loser));
+    }
+  }
+  shard.additions_until_sweep = std::max(kFewestBetweenSweeps, subjects.size() / 4);
+}
+
+Subject* SubjectTable::find(Address key) {
+  return const_cast<Subject*>(std::as_const(*this).find(key));
+}
+
+const Subject* SubjectTable::find(Address key) const {
+  const auto& subjects = shards_[shard_of(key)].subjects;
+  const auto found = subjects.find(key);
+  return found == subjects.end() ? nullptr : &found->second;
+}
+
+void SubjectTable::visit(const std::function<void(Address, Subject&)>& visitor) {
+  for (Shard& shard : shards_) {
+    for (auto& [key, subject] : shard.subjects) visitor(key, subject);
+  }
+}
+
+std::size_t SubjectTable::size() const {
+  std::size_t size = 0;
+  for (const Shard& shard : shards_) size += shard.subjects.size();
+  return size;
+}
+
+}  // namespace botguard

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "botguard/core/address.hpp"
+#include "botguard/detect/crawlers.hpp"
+#include "plan.hpp"
+#include "window.hpp"
+
+namespace botguard {
+
+/// A time in half the space, to the second.
+using Stamp = std::chrono::sys_time<std::chrono::duration<std::uint32_t>>;
+
+inline Stamp stamp_of(Time time) { return std::chrono::time_point_cast<Stamp::duration>(time); }
+
+/// What is remembered of one client, network, AS or site.
+struct Subject {
+  Window* find(const Counter& counter);
+  /// Adds the window if there is none.
+  Window& window(const Counter& counter);
+  std::uint64_t total(const Counter& counter, Time now) const;
+  bool is_reader(Time now) const { return now < reader_until; }
+
+  /// Only those in use.
+  std::vector<Window> windows;
+  /// The latest time seen, to which an earlier request is moved up.
+  Time last = Time::min();
+  Stamp reader_until{};
+  /// Until then the breaker has it among the ordinary clients.
+  Stamp ordinary_until{};
+  /// Until then its claim to be a search engine needs no new look-up.
+  Stamp checked_until{};
+  CrawlerCheck crawler = CrawlerCheck::unknown;
+  /// Seen since its shard was last swept.
+  bool touched = true;
+};
+
+/// A bounded table of subjects. It forgets the idle as it goes, and the least suspicious when full.
+///
+/// It is cut into shards that are grown, swept and thinned one at a time, so nothing stalls.
+class SubjectTable {
+ public:
+  explicit SubjectTable(std::size_t capacity);
+  SubjectTable& operator=(SubjectTable&&) noexcept;
+  ~SubjectTable();
+
+  /// The reference lasts until the next call. `plan` tells what is worth keeping.
+  Subject& touch(Address key, Time now, const Plan& plan);
+  Subject* find(Address key);
+  const Subject* find(Address key) const;
+  void visit(const std::function<void(Address, Subject&)>& visitor);
+
+  std::size_t size() const;
+  std::uint64_t forgotten() const { return forgotten_; }
+
+ private:
+  struct Shard;
+  std::size_t shard_of(Address key) const;
+  void tidy(Shard& shard, Time now, const Plan& plan);
+
+  std::vector<Shard> shards_;
+  std::size_t shard_capacity_;
+  std::uint64_t forgotten_ = 0;
+};
+
+}  // namespace botguard
