@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "botguard/core/request.hpp"
 #include "botguard/core/result.hpp"
@@ -20,6 +22,8 @@ struct LogFormat {
   std::string format = "auto";
   /// From a field ("client") to the key that holds it in a JSON log ("net.peer").
   std::map<std::string, std::string> json_keys;
+  /// The field in each of HAProxy's captured request headers, which its lines do not name.
+  std::vector<std::string> captures;
 
   friend bool operator==(const LogFormat&, const LogFormat&) = default;
 };
@@ -52,5 +56,9 @@ class LogParser {
 
   std::unique_ptr<State> state_;
 };
+
+/// How far ahead of UTC a log without zones is, judged by when the request's line was written.
+/// Empty if no zone explains the gap.
+std::optional<Duration> zone_offset(const Request& request, Time written);
 
 }  // namespace botguard

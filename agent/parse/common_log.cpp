@@ -1,0 +1,206 @@
+#include "common_log.hpp"
+
+#include "scan.hpp"
+
+namespace botguard::parse {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Whether `text` is what follows a request line's closing quote: " 200 ...", or " - ...".
+bool starts_with_status(std::string_view text) {
+  if (!skip(text, " ")) return false;
+  skip_spaces(text);
+  const std::string_view status = take_word(text);
+  return (status.size() == 3 && is_digits(status)) || status == "-" || status == "-1" ||
+         status == "0";
+}
+
+/// The length of the request line that `rest` starts with. All of it, if the line was cut.
+std::size_t request_line_length(std::string_view rest) {
+  const std::size_t end = find_quote(rest);
+  if (end != kNowhere && starts_with_status(rest.substr(end + 1))) return end;
+  // HAProxy leaves a last backslash as it is, and some formats escape nothing.
+  for (auto at = rest.find('"'); at != kNowhere; at = rest.find('"', at + 1)) {
+    if (starts_with_status(rest.substr(at + 1, sizeof " 200"))) return at;
+  }
+  const bool cut = end == kNowhere || rest.size() - end <= sizeof " 20";
+  return cut ? std::min(end, rest.size()) : kNowhere;
+}
+
+bool remove_last_value(std::string_view& rest) {
+  if (!rest.ends_with('"')) return take_last(rest, ' ') == "-";
+  const std::size_t open = rest.substr(0, rest.size() - 1).rfind(" \"");
+  if (open != kNowhere) rest = rest.substr(0, open);
+  return open != kNowhere;
+}
+
+/// Removes ` 7 "router" "server" 12ms` and returns the 12, or else returns nothing.
+std::string_view remove_traefik_ending(std::string_view& text) {
+  if (!text.ends_with("ms")) return {};
+  std::string_view rest = text.substr(0, text.size() - 2);
+  const std::string_view milliseconds = take_last(rest, ' ');
+  if (!is_digits(milliseconds) || !remove_last_value(rest)) return {};
+  if (!remove_last_value(rest) || !is_digits(take_last(rest, ' '))) return {};
+  text = rest;
+  return milliseconds;
+}
+
+/// Traefik escapes nothing in them, so the agent is all that follows the referer.
+void read_traefik_headers(std::string_view headers, Request& request) {
+  if (skip(headers, "\"")) {
+    request.referer = unless_dash(take_front(headers, headers.find("\" ")));
+    skip(headers, " ");
+  } else {
+    take_word(headers);
+  }
+  if (skip(headers, "\"") && headers.ends_with('"')) headers.remove_suffix(1);
+  request.user_agent = unless_dash(headers);
+}
+
+/// `"" "" port ms "frontend" "backend" "server" Tq Tw Tc Tr Ta state ...`
+bool read_haproxy_ending(std::string_view rest, Request& request) {
+  if (!skip(rest, R"("" "" )") || !is_digits(take_word(rest))) return false;
+  if (!is_digits(take_word(rest)) || !rest.starts_with('"')) return false;
+  constexpr int kValuesBeforeTotalTime = 7;
+  for (int index = 0; index < kValuesBeforeTotalTime; ++index) take_value(rest);
+  request.time_spent = read_time_spent(take_word(rest), 1ms);
+  read_termination_state(take_word(rest), request);
+  return true;
+}
+
+void read_named_value(std::string_view name, std::string_view value, Request& request) {
+  if (name == "auth") {
+    request.auth = parse_auth_flag(value);
+  } else if (name == "rt" || name == "request_time") {
+    request.time_spent = read_time_spent(value, 1s);
+  } else if (name == "host") {
+    request.host = value;
+  } else if (name == "xff") {
+    request.forwarded_for = value;
+  } else if (name == "fetch_site") {
+    request.fetch_site = value;
+  }
+}
+
+/// What follows the user agent. Only the first value can be nginx's "$http_x_forwarded_for".
+void read_extras(std::string_view rest, Request& request) {
+  for (bool first = true; !rest.empty(); first = false) {
+    std::size_t length = 0;
+    while (length < rest.size() && (is_letter(rest[length]) || rest[length] == '_')) ++length;
+    const bool named = length > 0 && rest.substr(length).starts_with('=');
+    const std::string_view name = named ? take_front(rest, length) : std::string_view{};
+    const Value value = take_value(rest);
+    const std::string_view text = unless_dash(value.text);
+    if (value.cut || text.empty()) continue;
+
+    if (named) {
+      read_named_value(name, text, request);
+    } else if (value.quoted) {
+      if (first && ends_in_address(text)) request.forwarded_for = text;
+    } else if (first && rest.empty() && is_digits(text)) {
+      request.time_spent = read_time_spent(text, 1us);  // Apache's %D
+    } else if (!request.time_spent && text.size() > 4 && text[text.size() - 4] == '.') {
+      request.time_spent = read_time_spent(text, 1s);  // nginx's $request_time
+    }
+  }
+}
+
+void read_combined_ending(std::string_view rest, Request& request) {
+  if (rest.starts_with('"') || rest.starts_with("- ")) {
+    request.referer = unless_dash(take_value(rest).text);
+    if (rest.starts_with('"')) request.user_agent = unless_dash(take_value(rest).text);
+  }
+  read_extras(rest, request);
+}
+
+/// Reads all that follows the size, and returns how the server that wrote it escapes text.
+Escaping read_ending(std::string_view rest, Request& request) {
+  if (const std::string_view spent = remove_traefik_ending(rest); !spent.empty()) {
+    request.time_spent = read_time_spent(spent, 1ms);
+    read_traefik_headers(rest, request);
+    // Behind a proxy, Traefik starts the line with X-Forwarded-For, unescaped. So this is either a
+    // forged line followed by the real one, or the reverse, and nothing tells which.
+    if (contains(rest, "] \"") && holds_peer(rest, ",")) request.peer.reset();
+    return Escaping::none;
+  }
+  if (read_haproxy_ending(rest, request)) return Escaping::hash;
+  read_combined_ending(rest, request);
+  return Escaping::backslash;
+}
+
+std::size_t find_stamp(std::string_view before) {
+  constexpr std::size_t kUsual = TimeReader::kCommonLength + 1;
+  if (before.size() > kUsual && before[before.size() - kUsual] == '[') {
+    return before.size() - kUsual;
+  }
+  constexpr std::size_t kLongest = 40;
+  const std::size_t from = before.size() - std::min(before.size(), kLongest);
+  const std::size_t at = before.substr(from).rfind('[');
+  return at == kNowhere ? kNowhere : from + at;
+}
+
+}  // namespace
+
+bool CommonLog::read(std::string_view line, Request& request) {
+  // A user name can hold a false date, but servers escape its quotes: so look for `[time] "`.
+  // The bound keeps a line of nothing but such dates from costing quadratic time.
+  int attempts_left = 4;
+  for (auto quote = line.find('"'); quote != kNowhere; quote = line.find('"', quote + 1)) {
+    if (!line.substr(0, quote).ends_with("] ")) continue;
+    if (read_from(line, quote, request)) return true;
+    if (--attempts_left == 0) break;
+  }
+  return false;
+}
+
+bool CommonLog::read_from(std::string_view line, std::size_t quote, Request& request) {
+  const std::string_view before = line.substr(0, quote - 2);
+  const std::size_t stamp = find_stamp(before);
+  if (stamp == kNowhere || stamp == 0) return false;
+  const auto at = workspace_.times.read(before.substr(stamp + 1));
+  std::string_view rest = line.substr(quote + 1);
+  const std::size_t length = request_line_length(rest);
+  if (!at || length == kNowhere) return false;
+
+  const std::string_view request_line = take_front(rest, length);
+  request.at = *at;
+  skip_spaces(rest);
+  request.status = read_status(take_word(rest));
+  skip_spaces(rest);
+  if (!rest.starts_with('"')) request.bytes = parse_number<std::uint64_t>(take_word(rest));
+  skip_spaces(rest);
+  if (!heads_.read(before.substr(0, stamp - 1), request)) return false;
+  read_request_line(request_line, request);
+
+  Unescaper& unescaper = workspace_.unescaper;
+  unescaper.start(line, read_ending(rest, request));
+  for (std::string_view* field :
+       {&request.target, &request.referer, &request.user_agent, &request.user}) {
+    *field = unescaper.text(*field);
+  }
+  return true;
+}
+
+bool read_tls_request_log(std::string_view line, Workspace& workspace, Request& request) {
+  std::string_view rest = line;
+  if (!skip(rest, "[")) return false;
+  const auto at = workspace.times.read(take_until(rest, ']'));
+  skip_spaces(rest);
+  const auto peer = Address::parse(take_word(rest));
+  take_word(rest);
+  take_word(rest);
+  const Value request_line = take_value(rest);
+  if (!at || !peer || !request_line.quoted) return false;
+
+  request.at = *at;
+  request.peer = peer;
+  request.bytes = parse_number<std::uint64_t>(rest);
+  workspace.unescaper.start(line, Escaping::backslash);
+  read_request_line(workspace.unescaper.text(request_line.text), request);
+  return true;
+}
+
+bool has_traefik_ending(std::string_view line) { return !remove_traefik_ending(line).empty(); }
+
+}  // namespace botguard::parse

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+#include "botguard/core/request.hpp"
+#include "common_head.hpp"
+#include "values.hpp"
+
+namespace botguard::parse {
+
+/// The common log format and what servers have added to it: combined, virtual hosts, nginx's main,
+/// ingress-nginx, Traefik's common and HAProxy's clf.
+class CommonLog {
+ public:
+  explicit CommonLog(Workspace& workspace) : workspace_{workspace} {}
+
+  bool read(std::string_view line, Request& request);
+
+ private:
+  bool read_from(std::string_view line, std::size_t quote, Request& request);
+
+  Workspace& workspace_;
+  HeadReader heads_;
+};
+
+/// Apache's ssl_request_log: `[time] peer protocol cipher "request" bytes`.
+bool read_tls_request_log(std::string_view line, Workspace& workspace, Request& request);
+
+/// Whether the line ends as Traefik's do, which no client's text can change.
+bool has_traefik_ending(std::string_view line);
+
+}  // namespace botguard::parse

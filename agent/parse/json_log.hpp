@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "botguard/parse/log_parser.hpp"
+#include "json_keys.hpp"
+#include "values.hpp"
+
+namespace botguard::parse {
+
+/// One JSON object a line, or what a server writes when it means to: raw bytes, escapes that JSON
+/// lacks, and lines cut short.
+class JsonLog {
+ public:
+  JsonLog(Workspace& workspace, JsonKeys keys);
+  ~JsonLog();
+
+  LineKind read(std::string_view line, Request& request);
+
+ private:
+  class Walker;
+
+  Workspace& workspace_;
+  std::unique_ptr<Walker> walker_;
+};
+
+}  // namespace botguard::parse

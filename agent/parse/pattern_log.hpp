@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "botguard/core/request.hpp"
+#include "fields.hpp"
+#include "format_string.hpp"
+#include "values.hpp"
+
+namespace botguard::parse {
+
+/// Lines in an operator's own format.
+///
+/// A client's text may hold the format's separators, so a value ends at the first separator after
+/// which the rest of the line matches too.
+class PatternLog {
+ public:
+  PatternLog(Workspace& workspace, FormatString format);
+
+  bool read(std::string_view line, Request& request);
+
+ private:
+  enum class Prefer { shortest, longest };
+
+  struct Match {
+    std::string_view value;
+    /// Text that starts here has been tried to every end. This keeps matching linear.
+    std::size_t failed_from = kNowhere;
+    std::size_t failed_to = 0;
+  };
+
+  bool match_line(Prefer prefer);
+  bool match(std::size_t index, std::size_t start);
+  bool match_to(std::size_t index, std::size_t start, std::size_t end);
+  bool match_cut(std::size_t index, std::size_t start);
+  bool fits(std::size_t index, std::string_view value, std::string_view rest);
+  bool is_quoted(std::size_t index) const;
+
+  Workspace& workspace_;
+  FormatString format_;
+  /// Unquoted client text comes before the address, and could imitate it.
+  bool address_is_exposed_ = false;
+
+  std::string_view line_;
+  Prefer prefer_ = Prefer::shortest;
+  std::vector<Match> matches_;
+  std::size_t matched_count_ = 0;
+  Record record_;
+};
+
+}  // namespace botguard::parse
