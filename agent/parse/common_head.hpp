@@ -6,7 +6,8 @@
 
 namespace botguard::parse {
 
-/// Reads what stands before the time in a common log line: `[host] [forwarded list] peer ident user`.
+/// Reads what stands before the time in a common log line: `[host] [forwarded list] peer ident
+/// user`.
 ///
 /// A client can write "192.0.2.9 - -" into its user name, so the leftmost peer is the real one. But
 /// where lines start with text that the client wrote too, a line with two peers cannot be decided,

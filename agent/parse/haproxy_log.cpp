@@ -8,7 +8,9 @@ namespace {
 using namespace std::chrono_literals;
 
 /// "0/0/1/0/2". A tcplog line has only three.
-bool is_http_timers(std::string_view word) { return std::count(word.begin(), word.end(), '/') == 4; }
+bool is_http_timers(std::string_view word) {
+  return std::count(word.begin(), word.end(), '/') == 4;
+}
 
 /// With `option logasap`, a count that is not final starts with a plus.
 std::string_view without_plus(std::string_view number) {
@@ -97,7 +99,7 @@ void HaproxyLog::guess_captures(std::string_view captured, Request& request) {
 }
 
 bool is_haproxy_notice(std::string_view line) {
-  constexpr std::string_view kStarts[] = {"Proxy ",    "Connect from ", "Server ", "backend ",
+  constexpr std::string_view kStarts[] = {"Proxy ",    "Connect from ", "Server ",   "backend ",
                                           "Stopping ", "[NOTICE] ",     "[WARNING] "};
   return std::any_of(std::begin(kStarts), std::end(kStarts),
                      [line](std::string_view start) { return line.starts_with(start); });

@@ -77,7 +77,8 @@ Result<JsonKeys> JsonKeys::create(const std::map<std::string, std::string>& chos
   for (const auto& [name, path] : chosen) {
     const auto field = field_named(name);
     if (!field) return field.error();
-    if (path.empty()) return Error{"the key for " + quote(name) + " is empty; name it, or remove it"};
+    if (path.empty())
+      return Error{"the key for " + quote(name) + " is empty; name it, or remove it"};
     keys.add(path, {*field, Rank::chosen});
   }
   return keys;

@@ -45,8 +45,8 @@ void read_request_line(std::string_view text, Request& request) {
   while (target.ends_with(' ')) target.remove_suffix(1);
 
   // HTTP/0.9 and cut lines have no version.
-  const bool has_target = has_version ? !target.empty()
-                                      : target.starts_with('/') || target.starts_with("http");
+  const bool has_target =
+      has_version ? !target.empty() : target.starts_with('/') || target.starts_with("http");
   if (!has_target || !is_method(method)) {
     request.junk = kind_of_junk(text, request);
     return;
