@@ -30,8 +30,8 @@ const volatile __u64 client_mask_v6[2] = {0, 0};
     __type(value, value_type);               \
   } name SEC(".maps")
 
-TABLE(deny_v4, BPF_MAP_TYPE_HASH, struct bg_client_v4, struct bg_short_entry);
-TABLE(deny_v6, BPF_MAP_TYPE_HASH, struct bg_client_v6, struct bg_entry);
+TABLE(deny_v4, BPF_MAP_TYPE_HASH, struct bg_client_v4, struct bg_entry_v4);
+TABLE(deny_v6, BPF_MAP_TYPE_HASH, struct bg_client_v6, struct bg_entry_v6);
 TABLE(deny_ranges_v4, BPF_MAP_TYPE_LPM_TRIE, struct bg_range_v4, struct bg_entry);
 TABLE(deny_ranges_v6, BPF_MAP_TYPE_LPM_TRIE, struct bg_range_v6, struct bg_entry);
 TABLE(exempt_v4, BPF_MAP_TYPE_LPM_TRIE, struct bg_range_v4, struct bg_exemption);
@@ -165,8 +165,8 @@ static __always_inline struct bg_ban* judge_ipv6(struct cursor cursor) {
   const __u64 client_high = high & client_mask_v6[0];
   const __u64 client_low = low & client_mask_v6[1];
   const bool maybe_client = marked(bg_client_mark(client_high, client_low, client_word_mask));
-  const bool maybe_in_range = maybe_in_range_v6(high);
-  if (!maybe_client && !maybe_in_range) return NULL;
+  // A marked client is nearly always banned, and then the tests for ranges would be wasted.
+  if (!maybe_client && !maybe_in_range_v6(high)) return NULL;
 
   const struct bg_policy* policy = element(&bg_policy, 0);
   if (!policy) return NULL;
@@ -182,7 +182,7 @@ static __always_inline struct bg_ban* judge_ipv6(struct cursor cursor) {
       .first_bits = high >> 48,
       .client_key = maybe_client ? client_key : NULL,
       .range_key = range_key,
-      .maybe_in_range = maybe_in_range,
+      .maybe_in_range = true,
   });
   return ban && is_closed(policy, ipv6_service(cursor)) ? ban : NULL;
 }

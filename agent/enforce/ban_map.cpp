@@ -1,5 +1,6 @@
 #include "ban_map.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <thread>
 
@@ -14,9 +15,11 @@ namespace {
 // The kernel's pool of entries is refilled in the background, and a batch can outrun that.
 constexpr int kRetriesWithoutMemory = 3;
 
-bg_entry value_of(const MapEntry& entry) {
+/// Its first `size` bytes are the value.
+bg_entry value_of(const MapEntry& entry, std::size_t size) {
   bg_entry value{.ban = entry.ban, .prefix = static_cast<std::uint32_t>(entry.target.prefix())};
-  entry.target.to_string().copy(value.target, sizeof value.target - 1);
+  const std::size_t room = std::min(sizeof value.target, size - sizeof value.ban);
+  entry.target.to_string().copy(value.target, room - 1);
   return value;
 }
 
@@ -71,7 +74,7 @@ void BanMap::write(std::span<const MapEntry> entries, const Refused& refused) {
   std::vector<std::uint8_t> keys(entries.size() * key_size);
   std::vector<std::uint8_t> values(entries.size() * value_size_);
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    const bg_entry value = value_of(entries[i]);
+    const bg_entry value = value_of(entries[i], value_size_);
     std::memcpy(&keys[i * key_size], format_.encode(entries[i].target).data(), key_size);
     std::memcpy(&values[i * value_size_], &value, value_size_);
   }

@@ -84,6 +84,9 @@ XdpFilter::~XdpFilter() = default;
 
 Result<XdpFilter> XdpFilter::open(const XdpSettings& settings) {
   if (settings.max_bans == 0) return Error{"xdp.max_bans is 0; set it to at least 1"};
+  if (settings.ipv6_prefix < 1 || settings.ipv6_prefix > 128) {
+    return Error{"identity.ipv6_prefix is out of range; set it to between 1 and 128"};
+  }
   Pins pins{settings.pin_dir};
   auto program = Program::load(settings, pins);
   if (!program) return program.error();

@@ -47,10 +47,14 @@ struct bg_entry {
   __u32 prefix;  // a trie does not say which key matched
 };
 
-// The head of a bg_entry. It halves the kernel's memory for the commonest kind of ban.
-struct bg_short_entry {
+// These two are the head of a bg_entry, cut so that the kernel takes 96 and 128 bytes for each.
+struct bg_entry_v4 {
   struct bg_ban ban;
   char target[16];
+};
+struct bg_entry_v6 {
+  struct bg_ban ban;
+  char target[40];
 };
 
 #define BG_NO_BAN_APPLIES 255
@@ -84,10 +88,12 @@ static_assert(__builtin_offsetof(struct bg_range_v4, address) == 4, "a trie read
 static_assert(__builtin_offsetof(struct bg_range_v6, address) == 4, "a trie reads from byte 4");
 static_assert(sizeof(struct bg_ban) == 16, "pinned values");
 static_assert(__builtin_offsetof(struct bg_ban, dropped) == 8, "pinned values");
-static_assert(sizeof(struct bg_entry) == 64 && sizeof(struct bg_short_entry) == 32,
-              "pinned values");
-static_assert(__builtin_offsetof(struct bg_entry, target) == 16, "both entries start alike");
-static_assert(__builtin_offsetof(struct bg_short_entry, target) == 16, "both entries start alike");
+static_assert(sizeof(struct bg_entry) == 64, "pinned values");
+static_assert(sizeof(struct bg_entry_v4) == 32, "pinned values");
+static_assert(sizeof(struct bg_entry_v6) == 56, "pinned values");
+static_assert(__builtin_offsetof(struct bg_entry, target) == 16, "all entries start alike");
+static_assert(__builtin_offsetof(struct bg_entry_v4, target) == 16, "all entries start alike");
+static_assert(__builtin_offsetof(struct bg_entry_v6, target) == 16, "all entries start alike");
 static_assert(__builtin_offsetof(struct bg_entry, prefix) == 60, "pinned values");
 static_assert(sizeof(struct bg_exemption) == 4, "pinned values");
 static_assert(sizeof(struct bg_policy) == 32776, "pinned values");
@@ -98,12 +104,13 @@ static_assert(sizeof(struct bg_totals) == 16, "pinned values");
 enum {
   BG_V4_BLOCK_SHIFT = 10,  // IPv4 ranges are marked by the /22
   BG_V6_LEVELS = 9,        // IPv6 ranges are widened to /0, /8, ... or /64
-  BG_RANGE_WORDS = 65536,
+  BG_RANGES_V4_WORDS = 65536,
+  BG_RANGES_V6_WORDS = 16384,  // few enough to stay in cache, since each level costs a test
 
-  BG_RANGES_V4_AT = 0,                                 // a bitmap of blocks
-  BG_RANGES_V6_AT = BG_RANGES_V4_AT + BG_RANGE_WORDS,  // a Bloom filter of widened ranges
-  BG_LEVELS_V6_AT = BG_RANGES_V6_AT + BG_RANGE_WORDS,  // a bit for each level in use
-  BG_CLIENTS_AT = BG_LEVELS_V6_AT + 1,                 // a Bloom filter, sized by max_bans
+  BG_RANGES_V4_AT = 0,                                     // a bitmap of blocks
+  BG_RANGES_V6_AT = BG_RANGES_V4_AT + BG_RANGES_V4_WORDS,  // a Bloom filter of widened ranges
+  BG_LEVELS_V6_AT = BG_RANGES_V6_AT + BG_RANGES_V6_WORDS,  // a bit for each level in use
+  BG_CLIENTS_AT = BG_LEVELS_V6_AT + 1,                     // a Bloom filter, sized by max_bans
 };
 
 struct bg_mark {
@@ -135,5 +142,5 @@ static inline struct bg_mark bg_range_v4_mark(__u32 address) {
 
 static inline struct bg_mark bg_range_v6_mark(__u64 high, __u32 level) {
   const __u64 network = level == 0 ? 0 : high >> (64 - 8 * level);
-  return bg_bloom_mark(level, network, BG_RANGES_V6_AT, BG_RANGE_WORDS - 1);
+  return bg_bloom_mark(level, network, BG_RANGES_V6_AT, BG_RANGES_V6_WORDS - 1);
 }

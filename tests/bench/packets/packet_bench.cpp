@@ -1,0 +1,231 @@
+// What a packet costs in botguard's XDP program, beside Debian's xdp-filter.
+
+#include <algorithm>
+#include <iostream>
+#include <numeric>
+#include <random>
+
+#include <benchmark/benchmark.h>
+
+#include "botguard/core/range_set.hpp"
+#include "kernel/live_program.hpp"
+#include "kernel/packet_cases.hpp"
+#include "support/sandbox.hpp"
+#include "vary_source.skel.h"
+
+namespace botguard::testing {
+namespace {
+
+constexpr std::size_t kClients = 1'000'000;
+constexpr std::size_t kRanges = 20'000;
+constexpr std::size_t kPeerBansForInnocents = 1'000;
+constexpr int kPacketsPerRound = 50'000;
+constexpr int kRounds = 60;
+
+void require(bool condition, const std::string& what) {
+  if (!condition) throw std::runtime_error{what};
+}
+
+/// Random bans of one family, and as many sources that none of them covers.
+struct Population {
+  explicit Population(bool v4) {
+    std::mt19937_64 random{1};
+    const auto any = [&] {
+      // Unicast IPv4, or IPv6 within 2000::/3.
+      return v4 ? Address::from_v4(random() % 0xdf000000 + 0x01000000)
+                : Address{random() >> 3 | 1ULL << 61, 0};
+    };
+    std::vector<Range> targets;
+    while (targets.size() < kRanges) {
+      targets.emplace_back(any(), static_cast<int>(v4 ? 16 + random() % 9 : 29 + random() % 28));
+    }
+    const Protection protection;
+    while (banned.size() < kClients) {
+      const Address client = any();
+      if (protection.spares(client)) continue;
+      banned.push_back(client);
+      targets.push_back(Range::client(client, 64));
+    }
+    for (const Range& target : targets) bans.push_back({target, wall_now() + std::chrono::days{1}});
+    const RangeSet covered{std::move(targets)};
+    while (innocent.size() < kClients) {
+      if (const Address source = any(); !covered.contains(source)) innocent.push_back(source);
+    }
+  }
+
+  std::vector<KernelBan> bans;
+  std::vector<Address> banned;
+  std::vector<Address> innocent;
+};
+
+/// One of xdp-filter's programs, "all" (its default) or "ip" (its leanest), dropping `sources`.
+class Peer {
+ public:
+  Peer(const std::string& features, std::span<const Address> sources) {
+    const std::string path = XDP_FILTER_DIRECTORY "/xdpfilt_alw_" + features + ".o";
+    object_.reset(bpf_object__open(path.c_str()));
+    require(object_ != nullptr, "cannot open " + path + "; install xdp-tools");
+    bpf_map* map = nullptr;
+    bpf_object__for_each_map(map, object_.get()) bpf_map__set_pin_path(map, nullptr);
+    const bool v4 = sources.front().is_v4();
+    map = bpf_object__find_map_by_name(object_.get(), v4 ? "filter_ipv4" : "filter_ipv6");
+    const auto count = static_cast<std::uint32_t>(sources.size());
+    bpf_map__set_max_entries(map, std::max(bpf_map__max_entries(map), count));
+    require(bpf_object__load(object_.get()) == 0, "cannot load " + path);
+
+    const std::vector<std::uint64_t> match_source(libbpf_num_possible_cpus(), 1);
+    for (const Address source : sources) {
+      bpf_map_update_elem(bpf_map__fd(map), &source.bytes()[v4 ? 12 : 0], match_source.data(), 0);
+    }
+  }
+
+  int program() const { return bpf_program__fd(bpf_object__next_program(object_.get(), nullptr)); }
+
+ private:
+  std::unique_ptr<bpf_object, decltype(&bpf_object__close)> object_{nullptr, bpf_object__close};
+};
+
+/// Runs programs over a list of sources.
+class Harness {
+ public:
+  explicit Harness(std::span<const Address> sources)
+      : frame_{cut_to(74, tcp_from(sources.front()))} {
+    require(skeleton_ != nullptr, "cannot load the harness");
+    std::vector<std::uint32_t> keys(sources.size());
+    std::iota(keys.begin(), keys.end(), 0);
+    std::vector<std::uint64_t> values;
+    for (const Address source : sources) {
+      values.push_back(source.is_v4() ? source.v4() : source.high());
+    }
+    auto count = static_cast<std::uint32_t>(sources.size());
+    bpf_map_update_batch(bpf_map__fd(skeleton_->maps.sources), keys.data(), values.data(), &count,
+                         nullptr);
+    skeleton_->bss->source_count = count;
+  }
+
+  int empty_program() const { return bpf_program__fd(skeleton_->progs.pass_all); }
+
+  double nanoseconds_per_packet(int program, xdp_action verdict) const {
+    const std::uint32_t slot = 0;
+    bpf_map_update_elem(bpf_map__fd(skeleton_->maps.measured), &slot, &program, 0);
+    const auto start = std::chrono::steady_clock::now();
+    const int driver = bpf_program__fd(skeleton_->progs.vary_source);
+    require(run_frame(driver, frame_, kPacketsPerRound) == verdict, "wrong verdict");
+    const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+    return time.count() / kPacketsPerRound;
+  }
+
+ private:
+  std::unique_ptr<vary_source_bpf, decltype(&vary_source_bpf__destroy)> skeleton_{
+      vary_source_bpf__open_and_load(), vary_source_bpf__destroy};
+  Frame frame_;
+};
+
+/// botguard on an interface of a fresh sandbox, with the default settings.
+struct Host {
+  explicit Host(const std::vector<Exemption>& exemptions) {
+    require(static_cast<bool>(sandbox), Sandbox::kNeeds);
+    sandbox.add_veth("wan", "client");
+    auto opened = XdpFilter::open({.interfaces = {"wan"}, .pin_dir = sandbox.bpffs()});
+    require(static_cast<bool>(opened), error_of(opened));
+    filter = std::make_unique<XdpFilter>(std::move(*opened));
+    require(filter->set_exemptions(exemptions) && !filter->attach().error, "cannot attach");
+    program = program_on("wan");
+  }
+  void ban(std::vector<KernelBan> bans) const {
+    require(!filter->reconcile(std::move(bans)).error, "cannot write the bans");
+  }
+
+  Sandbox sandbox;
+  std::unique_ptr<XdpFilter> filter;
+  UniqueFd program;
+};
+
+// The contenders take turns and each keeps its best round, which a noisy machine disturbs least.
+void versus_xdp_filter(benchmark::State& state, xdp_action verdict) {
+  const Population population{state.range(0) == 4};
+  const Host host{Protection{}.exemptions()};
+  host.ban(population.bans);
+  const bool drop = verdict == XDP_DROP;
+  const auto peer_bans =
+      std::span{population.banned}.first(drop ? kClients : kPeerBansForInnocents);
+  const Peer all{"all", peer_bans};
+  const Peer ip{"ip", peer_bans};
+  const Harness harness{
+      std::span{drop ? population.banned : population.innocent}.first(state.range(1))};
+
+  auto& counters = state.counters;
+  const auto measure = [&](const char* name, int program, xdp_action expected) {
+    const double time = harness.nanoseconds_per_packet(program, expected);
+    double& best = counters.try_emplace(name, time).first->second.value;
+    best = std::min(best, time);
+  };
+  const PacketTotals before = *host.filter->totals();
+  while (state.KeepRunning()) {
+    measure("harness_ns", harness.empty_program(), XDP_PASS);
+    measure("botguard_ns", host.program.get(), verdict);
+    measure("peer_ns", all.program(), verdict);
+    measure("peer_ip_ns", ip.program(), verdict);
+  }
+  const PacketTotals after = *host.filter->totals();
+  require(drop ? after.passed == before.passed : after.dropped == before.dropped, "mixed verdicts");
+  counters["ratio"] = counters["botguard_ns"] / counters["peer_ns"];
+  counters["ratio_ip"] = counters["botguard_ns"] / counters["peer_ip_ns"];
+}
+
+void sizes(benchmark::internal::Benchmark* benchmark) {
+  benchmark->ArgNames({"ipv", "sources"})->ArgsProduct({{4, 6}, {1, 1'000, kClients}});
+  benchmark->Iterations(kRounds)->Unit(benchmark::kMillisecond);
+}
+BENCHMARK_CAPTURE(versus_xdp_filter, innocent, XDP_PASS)->Apply(sizes);
+BENCHMARK_CAPTURE(versus_xdp_filter, dropped, XDP_DROP)->Apply(sizes);
+
+/// As the kernel accounts for it, which older kernels only estimate.
+double pinned_mebibytes(const std::string& directory) {
+  double bytes = 0;
+  for (const auto& pin : std::filesystem::directory_iterator{directory}) {
+    const UniqueFd object{bpf_obj_get(pin.path().c_str())};
+    std::ifstream info{"/proc/self/fdinfo/" + std::to_string(object.get())};
+    for (std::string word; info >> word;) {
+      if (word == "memlock:" && info >> word) bytes += std::stod(word);
+    }
+  }
+  return bytes / (1 << 20);
+}
+
+// Into empty maps, as after a reboot, or into pinned ones, as after a restart.
+void reconcile(benchmark::State& state) {
+  const Population population{state.range(0) == 4};
+  const std::vector<KernelBan> bans{population.bans.end() - state.range(1), population.bans.end()};
+  const Host host{{}};
+  if (state.range(2) != 0) host.ban(bans);
+  while (state.KeepRunning()) host.ban(bans);
+  state.counters["kernel_MiB"] = pinned_mebibytes(host.sandbox.bpffs());
+}
+BENCHMARK(reconcile)
+    ->ArgNames({"ipv", "bans", "pinned"})
+    ->ArgsProduct({{4, 6}, {10'000, kClients + kRanges}, {0, 1}})
+    ->Iterations(1)
+    ->Unit(benchmark::kMillisecond);
+
+void frame(benchmark::State& state) {
+  constexpr int kBatch = 100'000;
+  const PacketCase packet = packet_cases().at(state.range(0));
+  const Host host{case_exemptions()};
+  host.ban(case_bans());
+  while (state.KeepRunningBatch(kBatch)) run_frame(host.program.get(), packet.frame, kBatch);
+  state.SetLabel(packet.name);
+}
+BENCHMARK(frame)->DenseRange(0, static_cast<int>(packet_cases().size()) - 1)->Iterations(500'000);
+
+}  // namespace
+}  // namespace botguard::testing
+
+int main(int argc, char** argv) try {
+  libbpf_set_print(nullptr);
+  benchmark::Initialize(&argc, argv);
+  benchmark::RunSpecifiedBenchmarks();
+} catch (const std::exception& error) {
+  std::cerr << "packet_bench: " << error.what() << '\n';
+  return 1;
+}
