@@ -72,6 +72,12 @@ struct Shard {
   }
 };
 
+/// Takes a Ban or a Row.
+bool is_offence(const auto& ban) {
+  return ban.origin == Origin::rule && !ban.observed && ban.expires != kNever &&
+         static_cast<BanKind>(ban.kind) != BanKind::throttle;
+}
+
 /// Which prefix lengths are worth a look-up. Lengths are never taken out: a stale one costs only
 /// that look-up.
 class PrefixLengths {
@@ -192,8 +198,14 @@ bool BanTable::remove(const Range& target, BanId id) {
   Shard& shard = state_->shard_of(target);
   const auto found = shard.first_row.find(target);
   if (found == shard.first_row.end()) return false;
-  const bool removed =
-      state_->unlink(shard, found->second, [&](const Row& row) { return row.id == id; });
+  const bool removed = state_->unlink(shard, found->second, [&](const Row& row) {
+    if (row.id != id) return false;
+    const auto offender = shard.offenders.find(SeededHash{}(target));
+    if (is_offence(row) && offender != shard.offenders.end() && --offender->second.count == 0) {
+      shard.offenders.erase(offender);
+    }
+    return true;
+  });
   if (found->second == kNone) shard.first_row.erase(found);
   return removed;
 }
@@ -249,10 +261,7 @@ std::vector<Range> BanTable::sweep(std::size_t shard, Time now, Time offences_si
 }
 
 void BanTable::note_offence(const Ban& ban) {
-  if (ban.origin != Origin::rule || ban.observed || ban.lifted || ban.kind == BanKind::throttle ||
-      ban.expires == kNever) {
-    return;
-  }
+  if (!is_offence(ban)) return;
   auto& offenders = state_->shard_of(ban.target).offenders;
   const std::uint64_t key = SeededHash{}(ban.target);
   if (offenders.size() >= kMostOffendersPerShard && !offenders.contains(key)) {
@@ -270,10 +279,6 @@ unsigned BanTable::offences(const Range& target) const {
   const auto& offenders = state_->shard_of(target).offenders;
   const auto found = offenders.find(SeededHash{}(target));
   return found == offenders.end() ? 0 : found->second.count;
-}
-
-void BanTable::forgive(const Range& target) {
-  state_->shard_of(target).offenders.erase(SeededHash{}(target));
 }
 
 std::size_t BanTable::targets() const {

@@ -39,7 +39,7 @@ class BanTable {
 
   /// Also counts it as an offence, if it is one: see note_offence.
   void add(const Ban& ban);
-  /// False if there is no such ban.
+  /// A lifted ban was a mistake, so it stops counting as an offence. False if there is none.
   bool remove(const Range& target, BanId id);
 
   /// The ban that turns `address` away at `now`: of those in force, the one that ends last.
@@ -63,7 +63,6 @@ class BanTable {
   void note_offence(const Ban& ban);
   /// How many times a rule has banned `target`.
   unsigned offences(const Range& target) const;
-  void forgive(const Range& target);
 
   /// Targets that hold a ban, counting ended ones until they are swept.
   std::size_t targets() const;
