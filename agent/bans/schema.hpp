@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sqlite.hpp"
+
+namespace botguard {
+
+/// Checks that the file is ours and sound, then brings it to Store::kSchemaVersion.
+void prepare_schema(sqlite::Connection& database);
+
+}  // namespace botguard

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "botguard/bans/enforcer.hpp"
+#include "botguard/bans/journal.hpp"
+#include "botguard/core/ban_table.hpp"
+#include "botguard/core/protection.hpp"
+#include "botguard/loop/event_loop.hpp"
+
+namespace botguard {
+
+struct BanSettings {
+  /// How long a row is kept after its ban ended or was lifted.
+  Duration history = std::chrono::days{90};
+  /// How long after its end a ban still makes the client's next one longer.
+  Duration repeat_memory = std::chrono::days{30};
+};
+
+/// Hears of changes as they are made, but not of what start-up restores, nor of expiry.
+class BanListener {
+ public:
+  virtual ~BanListener() = default;
+  virtual void banned(const Ban& /*ban*/) {}
+  virtual void lifted(const LiveBan& /*ban*/, Origin /*by*/) {}
+  virtual void allowed(const Allowance& /*allowance*/, Origin /*by*/) {}
+  virtual void disallowed(const Range& /*target*/, Origin /*by*/) {}
+};
+
+/// Every ban, whatever its origin, goes through here. It keeps memory, the kernel and IpDeny equal.
+///
+/// A change holds in memory when its call returns; when_settled() waits for the other two.
+class BanBook {
+ public:
+  /// Loads the stored bans into memory. Filling the kernel from them is the caller's next step.
+  static Result<std::unique_ptr<BanBook>> open(EventLoop& loop, const std::string& database,
+                                               Enforcer& enforcer, BanSettings settings);
+
+  /// Gives the ban its id and records it, unless its target is protected.
+  std::optional<Refusal> add(Ban ban);
+  void lift(const LiveBan& ban, Origin by);
+  /// Lifts enforcement inside the target at once. The bans' rows are kept.
+  void allow(const Allowance& allowance, Origin by);
+  /// Resumes the bans that the entry held off. False if there is no such entry.
+  bool disallow(const Range& target, Origin by);
+
+  void configure(BanSettings settings) { settings_ = settings; }
+  /// Who is never banned, apart from the stored whitelist.
+  void protect(ProtectedRanges ranges);
+  /// Whether a throttle is also a kernel drop. It is where no gate could answer 429.
+  void drop_throttled(bool drop);
+
+  /// Calls `done`, in a later turn, when every change so far is in the kernel and on disk.
+  void when_settled(Done done);
+  /// Bulk work. Calls `slice` until it returns false, and lets each slice settle before the next.
+  /// A slice makes a few thousand changes at most. It stops early only if the journal fills up.
+  void in_slices(std::function<bool()> slice, Done done);
+  /// Visits every ban in memory over several turns of the loop. The visitor changes nothing.
+  void visit_all(BanTable::Visitor visitor, Task done);
+
+  /// Whether this ban belongs in the kernel.
+  bool drops_packets(const LiveBan& ban, Time now) const;
+  /// The latest end among the target's bans that do.
+  std::optional<Time> kernel_expiry(const Range& target) const;
+
+  void add_listener(BanListener& listener) { listeners_.push_back(&listener); }
+  void remove_listener(BanListener& listener) { listeners_.remove(&listener); }
+
+  const BanTable& table() const { return table_; }
+  const Protection& protection() const { return protection_; }
+  const std::map<Range, Allowance>& stored_whitelist() const { return whitelist_; }
+  Journal& journal() { return *journal_; }
+  std::size_t unreadable_rows() const { return unreadable_rows_; }
+
+ private:
+  BanBook(EventLoop& loop, Enforcer& enforcer, BanSettings settings);
+
+  void enforce(const Range& target) { enforcer_.set(target, kernel_expiry(target)); }
+  void enforce_where(std::function<bool(const LiveBan&)> affected);
+  void update_protection();
+  void apply_protection();
+  void continue_slices(std::function<bool()> slice, Done done, Result<> so_far);
+  void visit_from(std::size_t shard, BanTable::Visitor visitor, Task done);
+  void tidy();
+
+  Enforcer& enforcer_;
+  BanSettings settings_;
+  bool drop_throttled_ = true;
+
+  ProtectedRanges configured_;
+  std::map<Range, Allowance> whitelist_;
+  ProtectedRanges applied_;
+  bool protection_stale_ = false;
+  Protection protection_;
+  BanTable table_{protection_};
+  BanId last_id_ = 0;
+  std::size_t unreadable_rows_ = 0;
+
+  /// Walks that are bringing the kernel up to date, and who waits for them.
+  int walks_ = 0;
+  std::vector<Done> awaiting_walks_;
+  std::size_t next_to_sweep_ = 0;
+
+  std::list<BanListener*> listeners_;
+  std::unique_ptr<Journal> journal_;
+  Timer tidying_;
+  Timer purging_;
+  Mailbox mailbox_;
+};
+
+}  // namespace botguard
