@@ -217,6 +217,14 @@ std::optional<std::vector<std::string>> Section::texts(std::string_view key) con
                   [](const toml::node& node) { return read_list<std::string>(node, text_of); });
 }
 
+std::vector<std::string> Section::loose_texts(std::string_view key) const {
+  const toml::node* const node = table_->find(key);
+  if (node == nullptr) return {};
+  return *read_list<std::string>(*node, [](const toml::node& item) {
+    return std::optional{text_of(item).value_or(item.is_number() ? "(a number)" : "(no text)")};
+  });
+}
+
 std::optional<std::vector<std::int64_t>> Section::integers(std::string_view key, std::int64_t least,
                                                            std::int64_t most) const {
   return read_one(*this, key, table_->find(key),

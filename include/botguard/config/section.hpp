@@ -52,6 +52,8 @@ class Section {
 
   // A single value stands for a list of one.
   std::optional<std::vector<std::string>> texts(std::string_view key) const;
+  /// For a list whose bad items only warn: an item that is no text reads as the name of its type.
+  std::vector<std::string> loose_texts(std::string_view key) const;
   std::optional<std::vector<std::int64_t>> integers(std::string_view key, std::int64_t least,
                                                     std::int64_t most) const;
   std::optional<std::vector<std::uint16_t>> ports(std::string_view key) const;

@@ -1,0 +1,189 @@
+#include "botguard/config/config.hpp"
+
+#include <net/if.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "botguard/config/log_sources.hpp"
+#include "botguard/config/mirror_source.hpp"
+#include "botguard/config/rules.hpp"
+#include "botguard/config/section.hpp"
+#include "botguard/core/file.hpp"
+#include "botguard/core/known_ranges.hpp"
+#include "botguard/core/text.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr std::size_t kLargestFile = std::size_t{16} << 20;
+constexpr const char* kProxiesVariable = "BOTGUARD_TRUSTED_PROXIES";
+
+template <class Item>
+void add_once(std::vector<Item>& items, Item item) {
+  if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
+}
+
+std::optional<std::string> directory(const Section& section, std::string_view key) {
+  auto path = section.text(key);
+  if (path && path->empty()) section.reject(key, "this is empty; name a directory");
+  return path;
+}
+
+void read_xdp(const Section& section, XdpSettings& xdp) {
+  for (std::string& name : section.texts("interfaces").value_or(std::vector<std::string>{})) {
+    if (name.empty() || name.size() >= IFNAMSIZ) {
+      section.reject("interfaces", quote(name) + " is no interface name; use one from `ip link`");
+    }
+    add_once(xdp.interfaces, std::move(name));
+  }
+  assign(xdp.attach, section.choice<AttachMode>("attach", {"auto", "native", "generic"}));
+  assign(xdp.pin_dir, directory(section, "pin_dir"));
+  assign(xdp.spare_ports, section.ports("spare_ports"));
+  assign(xdp.only_ports, section.ports("only_ports"));
+  assign(xdp.max_bans, section.integer("max_bans", 1, 1 << 26));
+}
+
+/// A bad entry is dropped rather than refused: trusting less is safe, and not starting is not.
+void add_proxies(const std::vector<std::string_view>& entries, const std::string& place,
+                 Config& config) {
+  auto& proxies = config.identity.trusted_proxies;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    const std::string_view entry = trim(entries[index]);
+    const auto range = Range::parse(entry);
+    if (equals_ignoring_case(entry, "cloudflare")) {
+      proxies.insert(proxies.end(), cloudflare_ranges().begin(), cloudflare_ranges().end());
+    } else if (range && range->prefix() > 0) {
+      proxies.push_back(*range);
+    } else {
+      const std::string why =
+          range ? quote(entry) + " would let any client choose its address; name the proxies"
+                : range.error().message;
+      config.warnings.push_back(fmt::format("{}: entry {} is ignored: {}", place, index + 1, why));
+    }
+  }
+}
+
+void read_identity(const Section& section, Config& config) {
+  const auto entries = section.loose_texts("trusted_proxies");
+  add_proxies({entries.begin(), entries.end()},
+              section.where("trusted_proxies") + ": identity.trusted_proxies", config);
+  if (const char* list = std::getenv(kProxiesVariable); list != nullptr && !trim(list).empty()) {
+    add_proxies(split(list, ','), kProxiesVariable, config);
+  }
+  assign(config.identity.ipv6_prefix, section.integer("ipv6_prefix", 32, 128));
+  config.protection.proxies = config.identity.trusted_proxies;
+  config.pipeline.ipv6_prefix = config.identity.ipv6_prefix;
+}
+
+void read_whitelist(const Section& section, Config& config) {
+  assign(config.protection.whitelist, section.ranges("addresses"));
+  assign(config.protection.private_ranges, section.flag("private"));
+  auto& agents = config.pipeline.whitelisted_agents;
+  assign(agents, section.texts("user_agents"));
+  if (std::ranges::find(agents, "") != agents.end()) {
+    section.reject("user_agents", "an empty entry would whitelist everyone; remove it");
+  }
+}
+
+std::optional<SourceSettings> read_source(const Section& section) {
+  enum class Type { file, syslog, mirror };
+  const auto type = section.choice<Type>("type", {"file", "syslog", "mirror"});
+  if (type == Type::file) return read_file_source(section);
+  if (type == Type::syslog) return read_syslog_source(section);
+  if (type == Type::mirror) return read_mirror_source(section);
+  section.reject("type", R"(this is missing; add type = "file", "syslog" or "mirror")");
+  return std::nullopt;
+}
+
+const FileSourceSettings* find_log(const Config& config, const std::string& path) {
+  for (const SourceSettings& source : config.sources) {
+    const auto* const file = std::get_if<FileSourceSettings>(&source);
+    if (file != nullptr && file->path == path) return file;
+  }
+  return nullptr;
+}
+
+/// A file's read position is stored under its path, which must not depend on where we were started.
+std::string anchored(const std::string& path) {
+  std::error_code error;
+  const auto absolute = std::filesystem::absolute(path, error);
+  return error ? path : absolute.lexically_normal().string();
+}
+
+void read_sources(const Section& root, const ConfigOptions& options, Config& config) {
+  for (const Section& section : root.tables("source")) {
+    auto source = read_source(section);
+    if (!source) continue;
+    auto* const file = std::get_if<FileSourceSettings>(&*source);
+    if (file != nullptr) file->path = anchored(file->path);
+    if ((file != nullptr && find_log(config, file->path) != nullptr) ||
+        std::ranges::find(config.sources, *source) != config.sources.end()) {
+      section.reject("type",
+                     "this source is there twice, so requests would count twice; remove one");
+    }
+    config.sources.push_back(std::move(*source));
+  }
+  for (const std::string& log : options.logs) {
+    if (find_log(config, anchored(log)) == nullptr) {
+      config.sources.emplace_back(FileSourceSettings{.path = anchored(log)});
+    }
+  }
+}
+
+Result<std::string> read_text(const ConfigOptions& options) {
+  if (!options.file && access(kDefaultConfigFile, F_OK) != 0 && errno == ENOENT) {
+    return std::string{};
+  }
+  return read_file(options.file.value_or(kDefaultConfigFile), kLargestFile);
+}
+
+}  // namespace
+
+Result<Config> load_config(const ConfigOptions& options) {
+  const auto text = read_text(options);
+  if (!text) return text.error();
+  const auto root = Section::parse(*text, options.file.value_or(kDefaultConfigFile));
+  if (!root) return root.error();
+
+  Config config;
+  enum class Mode { enforce, observe };
+  config.pipeline.observe =
+      root->choice<Mode>("mode", {"enforce", "observe"}) == Mode::observe || options.observe;
+  assign(config.state_dir, directory(*root, "state_dir"));
+  assign(config.run_dir, directory(*root, "run_dir"));
+  assign(config.pipeline.max_clients, root->integer("max_clients", 100, 100'000'000));
+  read_xdp(root->table("xdp"), config.xdp);
+  read_identity(root->table("identity"), config);
+  read_whitelist(root->table("whitelist"), config);
+  assign(config.bans.history, root->table("bans").duration("history"));
+  assign(config.bans.repeat_memory, root->table("bans").duration("repeat_memory"));
+  config.pipeline.rules = read_rules(*root, options.profile);
+  read_sources(*root, options, config);
+  if (const auto finished = root->finish(); !finished) return finished.error();
+
+  for (const std::string& name : options.interfaces) add_once(config.xdp.interfaces, name);
+  return config;
+}
+
+Config salvage_config(const ConfigOptions& options) {
+  Config config;
+  const auto text = read_text(options);
+  if (!text) return config;
+  for (const std::string_view line : split(*text, '\n')) {
+    if (line.find("_dir") == std::string_view::npos) continue;
+    if (const auto alone = Section::parse(trim(line), "")) {
+      assign(config.run_dir, alone->text("run_dir"));
+      assign(config.xdp.pin_dir, alone->text("pin_dir"));
+      assign(config.xdp.pin_dir, alone->table("xdp").text("pin_dir"));
+    }
+  }
+  return config;
+}
+
+}  // namespace botguard

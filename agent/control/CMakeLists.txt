@@ -1,0 +1,3 @@
+botguard_module(control
+  SOURCES client.cpp server.cpp
+  USES core loop)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "botguard/bans/ban_book.hpp"
+#include "botguard/core/result.hpp"
+#include "botguard/detect/identity.hpp"
+#include "botguard/detect/pipeline.hpp"
+#include "botguard/enforce/xdp_filter.hpp"
+#include "botguard/source/file_source.hpp"
+#include "botguard/source/mirror_source.hpp"
+#include "botguard/source/syslog_source.hpp"
+
+namespace botguard {
+
+inline constexpr const char* kDefaultConfigFile = "/etc/botguard/botguard.toml";
+
+using SourceSettings = std::variant<FileSourceSettings, SyslogSourceSettings, MirrorSourceSettings>;
+
+struct Config {
+  std::string state_dir = "/var/lib/botguard";
+  std::string run_dir = "/run/botguard";
+  XdpSettings xdp;
+  IdentitySettings identity;
+  /// All but `host`, which the daemon learns from the kernel.
+  ProtectedRanges protection;
+  BanSettings bans;
+  PipelineSettings pipeline;
+  std::vector<SourceSettings> sources;
+
+  /// What was wrong but did not stop the reading.
+  std::vector<std::string> warnings;
+
+  std::string database() const { return state_dir + "/botguard.db"; }
+  std::string control_socket() const { return run_dir + "/control.sock"; }
+};
+
+/// What the command line adds to the file, or replaces in it.
+struct ConfigOptions {
+  /// Without one, the default file is read if it exists.
+  std::optional<std::string> file;
+  std::vector<std::string> interfaces;
+  std::vector<std::string> logs;
+  bool observe = false;
+  std::optional<std::string> profile;
+};
+
+/// Also reads BOTGUARD_TRUSTED_PROXIES.
+Result<Config> load_config(const ConfigOptions& options);
+
+/// Only `run_dir` and `xdp.pin_dir`, as far as they can be read from a file that load_config
+/// refuses. A slip in the file must not keep an operator from lifting a ban.
+Config salvage_config(const ConfigOptions& options);
+
+}  // namespace botguard
