@@ -1,0 +1,38 @@
+#include "daemon_link.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "botguard/config/config.hpp"
+#include "output.hpp"
+
+namespace botguard::cli {
+namespace {
+
+ControlClient connect(const Options& options) {
+  const ConfigOptions where{.file = options.config};
+  auto connected = ControlClient::connect(salvage_config(where).control_socket());
+  if (auto* const client = std::get_if<ControlClient>(&connected)) return std::move(*client);
+
+  // A file that cannot be read may be the very reason that the socket was not found.
+  const auto& unreachable = std::get<ControlClient::Unreachable>(connected);
+  if (unreachable.no_daemon) or_fail(load_config(where), Exit::bad_usage);
+  throw Failure{unreachable.no_daemon ? Exit::no_daemon : Exit::failed, unreachable.error.message};
+}
+
+}  // namespace
+
+DaemonLink::DaemonLink(const Options& options) : client_{connect(options)} {}
+
+json::object DaemonLink::call(std::string_view command, json::object arguments) {
+  arguments["command"] = command;
+  const std::string line = or_fail(client_.call(json::serialize(arguments)), Exit::failed);
+  json::object answer = std::move(json::parse(line).as_object());
+  if (const json::value* const error = answer.if_contains("error")) {
+    throw Failure{answer.contains("bad_input") ? Exit::bad_usage : Exit::failed,
+                  std::string{error->as_string()}};
+  }
+  return answer;
+}
+
+}  // namespace botguard::cli

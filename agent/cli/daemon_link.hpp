@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include <boost/json/object.hpp>
+
+#include "botguard/control/socket.hpp"
+#include "commands.hpp"
+
+namespace botguard::cli {
+
+/// Calls the daemon's commands. Every error, the daemon's own included, is thrown as a Failure.
+class DaemonLink {
+ public:
+  explicit DaemonLink(const Options& options);
+
+  boost::json::object call(std::string_view command, boost::json::object arguments = {});
+
+ private:
+  ControlClient client_;
+};
+
+}  // namespace botguard::cli

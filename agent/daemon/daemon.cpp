@@ -1,0 +1,278 @@
+#include "daemon.hpp"
+
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "bans_status.hpp"
+#include "botguard/core/text.hpp"
+#include "directories.hpp"
+#include "host_watch.hpp"
+#include "kernel.hpp"
+#include "log.hpp"
+#include "operator_calls.hpp"
+#include "part.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr Duration kWarningsCheckedEvery = std::chrono::seconds{2};
+
+constexpr std::array kParts{
+    make_sources_part,
+};
+
+Result<> check_reloadable(const Config& running, const Config& fresh) {
+  const char* const key = running.state_dir != fresh.state_dir       ? "state_dir"
+                          : running.run_dir != fresh.run_dir         ? "run_dir"
+                          : running.xdp.pin_dir != fresh.xdp.pin_dir ? "xdp.pin_dir"
+                                                                     : nullptr;
+  if (key == nullptr) return {};
+  return Error{fmt::format("{} cannot change while botguardd runs; restart it instead", key)};
+}
+
+class Daemon {
+ public:
+  Daemon(ConfigOptions options, Config config)
+      : options_{std::move(options)}, config_{std::move(config)} {}
+
+  Result<> run() {
+    for (const int signal : {SIGTERM, SIGINT}) loop_.on_signal(signal, [this] { stop({}); });
+    loop_.on_signal(SIGHUP, [this] {
+      if (control_) reload([](const Result<json::object>& /*logged*/) {});
+    });
+    if (auto restored = restore(); !restored) return restored;
+    kernel_.configure(*book_, config_.xdp, [this](const Result<>& attached) {
+      if (const auto serving = attached ? serve() : attached; !serving) stop(serving);
+    });
+    loop_.run();
+
+    control_.reset();
+    while (!parts_.empty()) parts_.pop_back();
+    kernel_.finish();
+    const Result<> stored = book_->journal().close();
+    if (outcome_ && stored) log::info("stopped; the bans stay in force");
+    return outcome_ ? stored : outcome_;
+  }
+
+ private:
+  void stop(Result<> outcome) {
+    outcome_ = std::move(outcome);
+    loop_.stop();
+  }
+
+  Result<> restore() {
+    auto locks = claim_directories(config_);
+    if (!locks) return locks.error();
+    locks_ = std::move(*locks);
+
+    auto book = BanBook::open(loop_, config_.database(), kernel_, config_.bans);
+    if (!book) return book.error();
+    book_ = std::move(*book);
+
+    auto host = HostWatch::open(loop_, [this] {
+      protect(config_);
+      kernel_.attach_again();
+    });
+    if (!host) return host.error();
+    host_ = std::move(*host);
+
+    protect(config_);
+    book_->drop_throttled(!config_.pipeline.gate);
+    engine_.emplace(*book_, kernel_, config_);
+    release_old_pins();
+    return {};
+  }
+
+  /// A program left pinned where this run will not look would keep dropping, and obey no unban.
+  void release_old_pins() {
+    const auto& saved = book_->journal().bookmarks("kernel").all();
+    const auto old = saved.find("pin_dir");
+    if (old != saved.end() &&
+        (config_.xdp.interfaces.empty() || old->second != config_.xdp.pin_dir)) {
+      const auto detached = KernelThread{}.detach(old->second);
+      if (!detached) log::warn(detached.error().message);
+      if (detached && !detached->empty())
+        log::info("detached the program pinned in " + old->second);
+    }
+    remember_pins();
+  }
+
+  void remember_pins() {
+    Bookmarks& bookmarks = book_->journal().bookmarks("kernel");
+    config_.xdp.interfaces.empty() ? bookmarks.erase("pin_dir")
+                                   : bookmarks.save("pin_dir", config_.xdp.pin_dir);
+  }
+
+  void protect(const Config& config) {
+    ProtectedRanges ranges = config.protection;
+    ranges.host = host_->facts().network.ranges();
+    book_->protect(std::move(ranges));
+    kernel_.spare_ports(host_->facts().ssh_ports);
+  }
+
+  Result<> serve() {
+    const Services services{loop_,    *book_,    *engine_,
+                            notices_, commands_, std::bind_front(&Daemon::gather_status, this)};
+    for (const auto make_part : kParts) {
+      parts_.push_back(make_part(services));
+      if (auto configured = parts_.back()->configure(config_); !configured) return configured;
+    }
+    add_calls();
+
+    // A first start must be on disk before anyone is told that it is ready, or a crash now would
+    // make the next start skip to the end of the logs again.
+    book_->when_settled([this](const Result<>& /*shown by status*/) {
+      auto control = ControlServer::open(loop_, config_.control_socket(),
+                                         std::bind_front(&Commands::dispatch, &commands_));
+      if (!control) return stop(control.error());
+      control_ = std::move(*control);
+      log::info(fmt::format("ready in {} mode, with the {} profile and {} restored", mode(),
+                            config_.pipeline.rules.profile,
+                            count_of(book_->table().targets(), "ban")));
+      announce_warnings();
+      warnings_timer_.every(kWarningsCheckedEvery, [this] { announce_warnings(); });
+    });
+    return {};
+  }
+
+  void add_calls() {
+    const Desk desk{*book_, *engine_, kernel_};
+    add_ban_calls(commands_, desk);
+    add_query_calls(commands_, desk);
+    commands_.add("reload", [this](const json::object&, const Reply& reply) { reload(reply); });
+    commands_.add("status", [this](const json::object&, const Reply& reply) {
+      gather_status([reply](Status status) { reply(as_answer(std::move(status))); });
+    });
+    commands_.add("detach", [this](const json::object&, const Reply& reply) {
+      kernel_.detach([reply](const Result<std::vector<std::string>>& names) {
+        if (!names) return reply(names.error());
+        reply(json::object{{"interfaces", json::array(names->begin(), names->end())}});
+      });
+    });
+  }
+
+  Result<> apply(const Config& config) {
+    protect(config);
+    book_->configure(config.bans);
+    book_->drop_throttled(!config.pipeline.gate);
+    engine_->configure(config);
+    for (const auto& part : parts_) {
+      if (auto configured = part->configure(config); !configured) return configured;
+    }
+    return {};
+  }
+
+  void reload(const Reply& reply) {
+    if (reloading_) return reply(Error{"a reload is under way; try again"});
+    auto fresh = load_config(options_);
+    if (const auto usable = fresh ? check_reloadable(config_, *fresh) : fresh.error(); !usable) {
+      const std::string message = note_failed_reload(usable.error());
+      return reply(json::object{{"error", message}, {"bad_input", true}});
+    }
+
+    reloading_ = true;
+    const auto old = std::make_shared<Config>(std::exchange(config_, std::move(*fresh)));
+    const auto finish = [this, old, reply](const Result<>& outcome) {
+      if (!outcome) return roll_back(std::move(*old), outcome.error(), reply);
+      reloading_ = false;
+      failed_reload_.reset();
+      remember_pins();
+      log::info("reloaded");
+      book_->when_settled(
+          [reply, warnings = config_.warnings](const Result<>& /*shown by status*/) {
+            reply(json::object{{"warnings", json::array(warnings.begin(), warnings.end())}});
+          });
+    };
+    if (const auto applied = apply(config_); !applied) return finish(applied);
+    kernel_.configure(*book_, config_.xdp, finish);
+  }
+
+  void roll_back(Config old, const Error& cause, const Reply& reply) {
+    config_ = std::move(old);
+    if (const auto restored = apply(config_); !restored) log::error(restored.error().message);
+    kernel_.configure(*book_, config_.xdp,
+                      [this, cause, reply](const Result<>& /*shown by status*/) {
+                        reloading_ = false;
+                        reply(Error{note_failed_reload(cause)});
+                      });
+  }
+
+  std::string note_failed_reload(const Error& cause) {
+    failed_reload_ = printable(cause.message) + " (the reload failed; the old settings still run)";
+    announce_warnings();
+    return *failed_reload_;
+  }
+
+  std::string_view mode() const { return config_.pipeline.observe ? "observe" : "enforce"; }
+
+  Status describe(const BanCounts& counts) const {
+    Status status;
+    const std::string& profile = config_.pipeline.rules.profile;
+    const auto up = std::chrono::floor<std::chrono::seconds>(wall_now() - started_);
+    status.fields = {{"mode", mode()}, {"profile", profile}, {"version", BOTGUARD_VERSION}};
+    status.fields["started_at"] = json_time(started_);
+    status.summary.emplace_back("mode", fmt::format("{}, with the {} profile; up for {}", mode(),
+                                                    profile, format_roughly(up)));
+    status.gauge(
+        "info", "The running version, mode and profile.", 1,
+        {{"version", BOTGUARD_VERSION}, {"mode", std::string{mode()}}, {"profile", profile}});
+    status.warn_of(config_.warnings);
+    if (failed_reload_) status.warnings.push_back(*failed_reload_);
+    if (host_->fault()) status.warnings.push_back(host_->fault()->message);
+    status.overflow("log", log::lines_dropped());
+    status.overflow("control_socket", control_ ? control_->turned_away() : 0);
+
+    describe_bans(*book_, counts, status);
+    kernel_.describe(status);
+    engine_->describe(status);
+    for (const auto& part : parts_) part->describe(status);
+    status.gauge("warnings", "Warnings that `botguardctl status` shows.", status.warnings.size());
+    return status;
+  }
+
+  void gather_status(std::function<void(Status)> done) {
+    count_bans(*book_, [this, done = std::move(done)](const BanCounts& counts) {
+      kernel_.refresh([this, counts, done] { done(describe(counts)); });
+    });
+  }
+
+  void announce_warnings() { notices_.announce_new(describe({}).warnings); }
+
+  static json::object as_answer(Status status) {
+    json::array& warnings = status.fields["warnings"].emplace_array();
+    for (const std::string& warning : status.warnings) warnings.emplace_back(printable(warning));
+    json::array& summary = status.fields["summary"].emplace_array();
+    for (const auto& [label, text] : status.summary) {
+      summary.push_back(json::object{{"label", label}, {"text", printable(text)}});
+    }
+    return std::move(status.fields);
+  }
+
+  ConfigOptions options_;
+  Config config_;
+  Time started_ = wall_now();
+  Result<> outcome_;
+  bool reloading_ = false;
+  std::optional<std::string> failed_reload_;
+
+  std::vector<UniqueFd> locks_;
+  EventLoop loop_;
+  Notices notices_;
+  Commands commands_;
+  Kernel kernel_{loop_, notices_};
+  std::unique_ptr<BanBook> book_;
+  std::unique_ptr<HostWatch> host_;
+  std::optional<Engine> engine_;
+  std::vector<std::unique_ptr<Part>> parts_;
+  std::unique_ptr<ControlServer> control_;
+  Timer warnings_timer_{loop_};
+};
+
+}  // namespace
+
+Result<> run_daemon(const ConfigOptions& options, Config config) {
+  return Daemon{options, std::move(config)}.run();
+}
+
+}  // namespace botguard

@@ -1,0 +1,254 @@
+#include "kernel.hpp"
+
+#include <algorithm>
+
+#include "log.hpp"
+
+namespace botguard {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Every job has a caller that waits for it, so this is reached only if the thread hangs.
+constexpr std::size_t kMostJobs = 4096;
+constexpr std::size_t kMostChanges = 1 << 20;
+constexpr std::size_t kRetriedAtOnce = 1000;
+constexpr Duration kCheckEvery = 1s;
+
+/// One missing interface among several is no reason to leave the others unguarded.
+Result<> judge_links(const std::vector<InterfaceState>& interfaces) {
+  const auto broken = std::ranges::find(interfaces, LinkState::error, &InterfaceState::state);
+  if (broken != interfaces.end()) return Error{broken->detail};
+  if (interfaces.empty() || std::ranges::any_of(interfaces, &InterfaceState::filtering)) return {};
+  return Error{interfaces.front().detail};
+}
+
+}  // namespace
+
+Kernel::Kernel(EventLoop& loop, Notices& notices)
+    : notices_{notices},
+      closer_{loop},
+      checks_{loop},
+      mailbox_{loop},
+      worker_{"botguard-kernel", kMostJobs} {
+  checks_.every(kCheckEvery, [this] { check(); });
+}
+
+void Kernel::run(std::function<void(KernelThread&)> job, Task done) {
+  const bool queued = worker_.submit([this, job = std::move(job), done] {
+    job(thread_state_);
+    mailbox_.post([this, news = thread_state_.take_news(), done]() mutable {
+      take(std::move(news));
+      if (done) done();
+    });
+  });
+  if (queued) return;
+  ++overflows_;
+  rebuild_needed_ = true;
+  if (done) mailbox_.post(std::move(done));
+}
+
+void Kernel::take(KernelNews news) {
+  for (const std::string& action : news.actions) log::info(action);
+  latest_ = std::move(news);
+}
+
+void Kernel::set(const Range& target, std::optional<Time> until) {
+  if (!enabled_) return;
+  const KernelBan change = until ? KernelBan{target, *until} : KernelBan::erased(target);
+  if (while_gathering_) while_gathering_->push_back(change);
+  if (changes_.size() == kMostChanges) {
+    ++overflows_;
+    rebuild_needed_ = true;
+    return;
+  }
+  changes_.push_back(change);
+  flush();
+}
+
+void Kernel::protect(const Protection& protection) {
+  protection_ = std::make_shared<Protection>(protection);
+  closer_.configure(effective_settings().ports(), protection_);
+  if (!enabled_) return;
+  run([copy = protection_](KernelThread& thread) { thread.exempt(copy->exemptions()); });
+}
+
+void Kernel::when_applied(Done done) {
+  awaiting_changes_.push_back(std::move(done));
+  flush();
+}
+
+// The first change goes at once, and those that come while it is under way go together.
+void Kernel::flush() {
+  if (flushing_ || (changes_.empty() && awaiting_changes_.empty())) return;
+  flushing_ = true;
+  awaiting_flush_ = std::exchange(awaiting_changes_, {});
+  const auto changes = std::make_shared<std::vector<KernelBan>>(std::exchange(changes_, {}));
+  const auto outcome = std::make_shared<MapChanges>();
+  run([=](KernelThread& thread) { *outcome = thread.apply(*changes); },
+      [=, this] { applied(*changes, *outcome); });
+}
+
+void Kernel::applied(const std::vector<KernelBan>& changes, const MapChanges& outcome) {
+  std::vector<Range> refused = outcome.rejected;
+  std::ranges::sort(refused);
+  std::vector<Range> banned;
+  for (const auto& [target, expires] : changes) {
+    if (std::ranges::binary_search(refused, target)) {
+      rejected_[target] = expires;
+    } else {
+      rejected_.erase(target);
+      if (expires != Time{}) banned.push_back(target);
+    }
+  }
+  if (outcome.error) rejection_ = outcome.error;
+  if (filtering()) closer_.close(banned);
+
+  flushing_ = false;
+  if (outcome.removed > 0) retry_rejected();
+  // A full map fails only those who asked for its targets: they ask rejection_of().
+  const Result<> result = enabled_ && latest_.fault ? Result<>{*latest_.fault} : Result<>{};
+  for (const Done& done : std::exchange(awaiting_flush_, {})) done(result);
+  flush();
+}
+
+void Kernel::retry_rejected() {
+  std::size_t count = 0;
+  for (auto entry = rejected_.begin(); entry != rejected_.end() && count < kRetriedAtOnce;
+       ++entry, ++count) {
+    // Ahead of the waiting changes, so that a newer word on the same target wins.
+    changes_.insert(changes_.begin(), {entry->first, entry->second});
+  }
+}
+
+XdpSettings Kernel::effective_settings() const {
+  XdpSettings settings = settings_;
+  settings.spare_ports.insert(settings.spare_ports.end(), also_spared_.begin(), also_spared_.end());
+  return settings;
+}
+
+void Kernel::configure(BanBook& book, XdpSettings settings, Done done) {
+  const bool unchanged = book_ != nullptr && !detached_ && settings == settings_;
+  book_ = &book;
+  settings_ = std::move(settings);
+  closer_.configure(effective_settings().ports(), protection_);
+  if (unchanged) return mailbox_.post([done = std::move(done)] { done({}); });
+
+  if (!settings_.interfaces.empty()) {
+    enabled_ = true;
+    detached_ = false;
+    return rebuild(std::move(done));
+  }
+  if (!enabled_) return mailbox_.post([done = std::move(done)] { done({}); });
+  detach([this, done = std::move(done)](const Result<std::vector<std::string>>& detached) {
+    detached_ = false;
+    done(detached ? Result<>{} : detached.error());
+  });
+}
+
+void Kernel::rebuild(Done done) {
+  awaiting_rebuild_.push_back(std::move(done));
+  if (std::exchange(rebuilding_, true)) return;
+  rebuild_needed_ = false;
+  while_gathering_.emplace();
+
+  const auto bans = std::make_shared<std::vector<KernelBan>>();
+  bans->reserve(book_->table().targets() + 1024);
+  book_->visit_all(
+      [this, bans, now = wall_now()](const LiveBan& ban) {
+        if (book_->drops_packets(ban, now)) bans->push_back({ban.target, ban.expires});
+      },
+      [this, bans] { rebuild_from(std::move(*bans), std::exchange(awaiting_rebuild_, {})); });
+}
+
+void Kernel::rebuild_from(std::vector<KernelBan> bans, std::vector<Done> waiting) {
+  const auto outcome = std::make_shared<Result<MapChanges>>();
+  const auto held = std::make_shared<std::vector<KernelBan>>(std::move(bans));
+  auto job = [held, outcome, wanted = enabled_, settings = effective_settings(),
+              protection = protection_,
+              later = *std::exchange(while_gathering_, std::nullopt)](KernelThread& thread) {
+    if (wanted)
+      *outcome = thread.rebuild(settings, protection->exemptions(), std::move(*held), later);
+  };
+  run(std::move(job), [this, outcome, waiting = std::move(waiting)] {
+    rebuilding_ = false;
+    if (*outcome) {
+      rejected_.clear();
+      rejection_ = (*outcome)->error;
+      for (const Range& target : (*outcome)->rejected) {
+        rejected_[target] = book_->kernel_expiry(target).value_or(Time{});
+      }
+    }
+    const Result<> result = *outcome ? judge_links(latest_.interfaces) : outcome->error();
+    for (const Done& done : waiting) done(result);
+    for (Done& next : std::exchange(awaiting_rebuild_, {})) rebuild(std::move(next));
+  });
+}
+
+void Kernel::spare_ports(Ports ports) {
+  if (std::exchange(also_spared_, std::move(ports)) == also_spared_) return;
+  const PortPolicy policy = effective_settings().ports();
+  closer_.configure(policy, protection_);
+  if (enabled_) run([policy](KernelThread& thread) { thread.set_ports(policy); });
+}
+
+void Kernel::attach_again() {
+  if (enabled_ && !rebuilding_ && !latest_.fault) run(&KernelThread::attach);
+}
+
+void Kernel::detach(std::function<void(Result<std::vector<std::string>>)> done) {
+  enabled_ = false;
+  detached_ = true;
+  changes_.clear();
+  rejected_.clear();
+  const auto outcome = std::make_shared<Result<std::vector<std::string>>>();
+  run([outcome, pins = settings_.pin_dir](KernelThread& thread) { *outcome = thread.detach(pins); },
+      [outcome, done = std::move(done)] { done(*outcome); });
+}
+
+void Kernel::finish() {
+  if (!changes_.empty()) {
+    run([changes = std::move(changes_)](KernelThread& thread) { (void)thread.apply(changes); });
+  }
+  worker_.drain();
+}
+
+void Kernel::check() {
+  if (!enabled_ || rebuilding_ || std::exchange(checking_, true)) return;
+  const auto drift = std::make_shared<Drift>();
+  run([drift](KernelThread& thread) { *drift = thread.check(); },
+      [this, drift] {
+        checking_ = false;
+        if (!enabled_) return;
+        for (const std::string& finding : drift->findings) {
+          notices_.announce({Notice::Kind::warning, finding});
+        }
+        if (*drift) {
+          ++repairs_;
+          last_repair_ = {wall_now(), drift->findings.empty() ? "" : drift->findings.front()};
+        }
+        if (drift->maps_changed || drift->clock_stepped || rebuild_needed_ || latest_.fault) {
+          rebuild([](const Result<>& /*shown by describe()*/) {});
+        } else if (*drift || !std::ranges::all_of(latest_.interfaces, &InterfaceState::filtering)) {
+          attach_again();
+        }
+      });
+}
+
+bool Kernel::filtering() const {
+  return enabled_ && std::ranges::any_of(latest_.interfaces, &InterfaceState::filtering);
+}
+
+void Kernel::count_drops(std::vector<Range> targets, Counts done) {
+  const auto counts = std::make_shared<std::vector<std::uint64_t>>(targets.size());
+  run(
+      [counts, targets = std::move(targets)](KernelThread& thread) {
+        std::ranges::transform(targets, counts->begin(),
+                               [&](const Range& target) { return thread.dropped(target); });
+      },
+      [counts, done = std::move(done)] { done(std::move(*counts)); });
+}
+
+void Kernel::refresh(Task done) { run(&KernelThread::read_counters, std::move(done)); }
+
+}  // namespace botguard

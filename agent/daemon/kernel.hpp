@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "botguard/bans/ban_book.hpp"
+#include "botguard/enforce/xdp_filter.hpp"
+#include "botguard/loop/worker.hpp"
+#include "connection_closer.hpp"
+#include "kernel_thread.hpp"
+#include "notices.hpp"
+#include "status.hpp"
+
+namespace botguard {
+
+/// Keeps the XDP filter equal to the BanBook, and repairs what is changed behind its back.
+/// It belongs to the event loop; the blocking calls are a KernelThread's.
+class Kernel final : public Enforcer {
+ public:
+  using Counts = std::function<void(std::vector<std::uint64_t>)>;
+
+  Kernel(EventLoop& loop, Notices& notices);
+
+  void set(const Range& target, std::optional<Time> until) override;
+  void protect(const Protection& protection) override;
+  void when_applied(Done done) override;
+
+  /// Fills the maps from `book` and attaches, as far as the settings have changed.
+  void configure(BanBook& book, XdpSettings settings, Done done);
+  /// Spared on top of the configured ports.
+  void spare_ports(Ports ports);
+  /// Looks for interfaces that have come back.
+  void attach_again();
+  /// Takes the program off until the next configure().
+  void detach(std::function<void(Result<std::vector<std::string>>)> done);
+  /// Blocks until what was asked has been applied. For shutdown.
+  void finish();
+
+  /// True if at least one interface drops packets.
+  bool filtering() const;
+  /// False for a target that the maps had no room for.
+  bool holds(const Range& target) const { return filtering() && !rejected_.contains(target); }
+  /// Why the maps lack this target, if they had no room for it.
+  std::optional<Error> rejection_of(const Range& target) const {
+    return rejected_.contains(target) ? rejection_ : std::nullopt;
+  }
+  /// Packets dropped for each target.
+  void count_drops(std::vector<Range> targets, Counts done);
+  /// Reads the kernel's counters again, for describe().
+  void refresh(Task done);
+  void describe(Status& status) const;
+
+ private:
+  /// Runs `job` on the thread, and then `done` on the loop, after taking in the thread's news.
+  void run(std::function<void(KernelThread&)> job, Task done = {});
+  void take(KernelNews news);
+  void flush();
+  void applied(const std::vector<KernelBan>& changes, const MapChanges& outcome);
+  void rebuild(Done done);
+  void rebuild_from(std::vector<KernelBan> bans, std::vector<Done> waiting);
+  void check();
+  void retry_rejected();
+  XdpSettings effective_settings() const;
+  void describe_interfaces(Status& status) const;
+
+  Notices& notices_;
+  BanBook* book_ = nullptr;
+  XdpSettings settings_;
+  Ports also_spared_;
+  std::shared_ptr<const Protection> protection_ = std::make_shared<Protection>();
+  bool enabled_ = false;
+  bool detached_ = false;
+
+  std::vector<KernelBan> changes_;
+  std::vector<Done> awaiting_changes_;
+  std::vector<Done> awaiting_flush_;
+  bool flushing_ = false;
+  bool checking_ = false;
+  bool rebuilding_ = false;
+  bool rebuild_needed_ = false;
+  std::vector<Done> awaiting_rebuild_;
+  /// Changes made while the bans are gathered for a rebuild, which would otherwise undo them.
+  std::optional<std::vector<KernelBan>> while_gathering_;
+
+  /// At most one entry for each target in the BanBook.
+  std::map<Range, Time> rejected_;
+  std::optional<Error> rejection_;
+  KernelNews latest_;
+  std::uint64_t repairs_ = 0;
+  std::pair<Time, std::string> last_repair_;
+  std::uint64_t overflows_ = 0;
+
+  ConnectionCloser closer_;
+  KernelThread thread_state_;
+  Timer checks_;
+  Mailbox mailbox_;
+  Worker worker_;
+};
+
+}  // namespace botguard

@@ -1,0 +1,34 @@
+#include "log.hpp"
+
+#include <spdlog/async.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include "botguard/core/text.hpp"
+
+namespace botguard::log {
+namespace {
+
+constexpr std::size_t kMostQueuedLines = 2048;
+constexpr std::size_t kLongestLine = 4096;
+
+void write(spdlog::level::level_enum level, std::string_view line) {
+  spdlog::default_logger_raw()->log(level, spdlog::string_view_t{printable(line, kLongestLine)});
+}
+
+}  // namespace
+
+Session::Session() {
+  spdlog::init_thread_pool(kMostQueuedLines, 1);
+  spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("botguardd"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
+}
+
+Session::~Session() { spdlog::shutdown(); }
+
+void info(std::string_view line) { write(spdlog::level::info, line); }
+void warn(std::string_view line) { write(spdlog::level::warn, line); }
+void error(std::string_view line) { write(spdlog::level::err, line); }
+std::uint64_t lines_dropped() { return spdlog::thread_pool()->overrun_counter(); }
+
+}  // namespace botguard::log

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "botguard/bans/ban_book.hpp"
+#include "commands.hpp"
+#include "engine.hpp"
+#include "kernel.hpp"
+
+namespace botguard {
+
+/// What the operator's calls work on.
+struct Desk {
+  BanBook& book;
+  Engine& engine;
+  Kernel& kernel;
+
+  NamedTarget target(const json::value& text) const {
+    return NamedTarget::from(text, engine.settings().ipv6_prefix);
+  }
+  /// Whether anything at all turns away the clients that are banned as `target`.
+  bool enforces(const Range& target) const {
+    return engine.settings().gate || kernel.holds(target);
+  }
+};
+
+/// check-ban, ban, unban, unban-matching, allow and disallow.
+void add_ban_calls(Commands& commands, Desk desk);
+/// list, history, whitelist and why.
+void add_query_calls(Commands& commands, Desk desk);
+
+}  // namespace botguard

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "botguard/bans/ban_book.hpp"
+#include "botguard/config/config.hpp"
+#include "botguard/loop/event_loop.hpp"
+#include "commands.hpp"
+#include "engine.hpp"
+#include "notices.hpp"
+#include "status.hpp"
+
+namespace botguard {
+
+/// What every part may use. All of it outlives the parts, and belongs to the event loop's thread.
+struct Services {
+  EventLoop& loop;
+  BanBook& book;
+  Engine& engine;
+  Notices& notices;
+  Commands& commands;
+  /// Answers in a later turn, since counting a million bans takes several.
+  std::function<void(std::function<void(Status)>)> gather_status;
+};
+
+/// Wires one optional module into the daemon. A part exists even when its module is not configured.
+class Part {
+ public:
+  virtual ~Part() = default;
+
+  /// Called once the bans are restored, and at every reload: keep what has not changed. If any part
+  /// fails a reload, all are configured again with the old settings.
+  virtual Result<> configure(const Config& config) = 0;
+  /// Called every few seconds, so it must be quick.
+  virtual void describe(Status& status) const = 0;
+};
+
+std::unique_ptr<Part> make_sources_part(const Services& services);
+
+}  // namespace botguard

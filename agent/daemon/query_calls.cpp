@@ -1,0 +1,230 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "botguard/core/text.hpp"
+#include "operator_calls.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr std::size_t kMostRowsInWhy = 50;
+
+std::string_view state_of(const Desk& desk, const Ban& ban, Time now) {
+  if (ban.lifted) return "lifted";
+  if (ban.expires <= now) return "expired";
+  if (ban.observed) return "observed";
+  if (desk.book.protection().refuses(ban.target, ban.origin)) return "spared";
+  return desk.enforces(ban.target) ? "active" : "unenforced";
+}
+
+void add_network(const Desk& desk, Address address, json::object& fields) {
+  const auto& find_as = desk.engine.settings().find_as;
+  if (const auto as = find_as ? find_as(address) : std::nullopt) {
+    fields["as_number"] = as->number;
+    fields["as_name"] = printable(as->name);
+  }
+}
+
+json::object as_json(const Desk& desk, const Ban& ban, std::uint64_t dropped, Time now) {
+  const std::string_view state = state_of(desk, ban, now);
+  json::object fields(16);
+  fields["target"] = ban.target.to_string();
+  fields["rule"] = valid_utf8(ban.rule);
+  fields["reason"] = valid_utf8(ban.reason);
+  fields["banned_at"] = json_time(ban.start);
+  fields["expires_at"] = json_time(ban.expires);
+  // The kernel counts for a target, and only while it holds it.
+  fields["packets_dropped"] = state == "active" ? dropped : 0;
+  fields["state"] = state;
+  fields["observed"] = ban.observed;
+  fields["lifted_at"] = json_time(ban.lifted.value_or(kNever));
+  fields["origin"] = name_of(ban.origin);
+  fields["kind"] = name_of(ban.kind);
+  fields["evidence"] = valid_utf8(ban.evidence);
+  fields["id"] = ban.id;
+  add_network(desk, ban.target.first(), fields);
+  return fields;
+}
+
+/// Adds the kernel's counts to the rows, and hands them over as JSON.
+void render(const Desk& desk, Result<std::vector<Ban>> rows, const Reply& reply,
+            std::function<json::object(json::array)> answer) {
+  if (!rows) return reply(rows.error());
+  std::vector<Range> targets;
+  for (const Ban& ban : *rows) targets.push_back(ban.target);
+  desk.kernel.count_drops(std::move(targets), [desk, bans = std::move(*rows), reply,
+                                               answer = std::move(answer)](const auto& dropped) {
+    const Time now = wall_now();
+    json::array list;
+    list.reserve(bans.size());
+    for (std::size_t i = 0; i < bans.size(); ++i) {
+      list.push_back(as_json(desk, bans[i], dropped[i], now));
+    }
+    reply(answer(std::move(list)));
+  });
+}
+
+std::function<json::object(json::array)> page_answer(json::value cursor) {
+  return [cursor = std::move(cursor)](json::array bans) {
+    json::object answer;
+    answer["bans"] = std::move(bans);
+    answer["cursor"] = cursor;
+    return answer;
+  };
+}
+
+std::function<bool(std::string_view)> rule_filter(const json::object& arguments) {
+  const json::value* const rule = arguments.if_contains("rule");
+  if (rule == nullptr) return [](std::string_view) { return true; };
+  return [name = std::string{rule->as_string()}](std::string_view it) { return it == name; };
+}
+
+/// One page of live bans, one for each target. The cursor is a shard's number.
+void list(const Desk& desk, const json::object& arguments, const Reply& reply) {
+  const auto wanted = rule_filter(arguments);
+  const Time now = wall_now();
+  const auto rank = [](const LiveBan& ban) {
+    return std::tuple{!ban.observed, ban.expires, ban.id};
+  };
+
+  std::vector<LiveBan> leading;
+  auto shard = arguments.at("cursor").to_number<std::size_t>();
+  for (std::size_t seen = 0; shard < BanTable::kShards && seen < kItemsPerCall; ++shard) {
+    desk.book.table().visit(shard, [&](const LiveBan& ban) {
+      ++seen;
+      if (ban.expires <= now || !wanted(ban.rule) ||
+          desk.book.protection().refuses(ban.target, ban.origin)) {
+        return;
+      }
+      if (leading.empty() || leading.back().target != ban.target) leading.push_back(ban);
+      if (rank(ban) > rank(leading.back())) leading.back() = ban;
+    });
+  }
+
+  std::vector<BanId> ids;
+  ids.reserve(leading.size());
+  for (const LiveBan& ban : leading) ids.push_back(ban.id);
+  std::ranges::sort(ids);
+  const json::value cursor = shard < BanTable::kShards ? json::value(shard) : json::value{};
+  desk.book.journal().find(std::move(ids), [desk, reply, cursor](Result<std::vector<Ban>> rows) {
+    render(desk, std::move(rows), reply, page_answer(cursor));
+  });
+}
+
+/// One page of all rows. The cursor is a row's id.
+void history(const Desk& desk, const json::object& arguments, const Reply& reply) {
+  const auto page_read = [desk, reply,
+                          wanted = rule_filter(arguments)](Result<std::vector<Ban>> rows) {
+    json::value cursor;
+    if (rows && !rows->empty()) {
+      cursor = rows->back().id;
+      std::erase_if(*rows, [&](const Ban& ban) { return !wanted(ban.rule); });
+    }
+    render(desk, std::move(rows), reply, page_answer(cursor));
+  };
+  desk.book.journal().page(arguments.at("cursor").as_int64(), kItemsPerCall, page_read);
+}
+
+void whitelist(const Desk& desk, const json::object& /*arguments*/, const Reply& reply) {
+  json::array entries;
+  for (const auto& [target, entry] : desk.book.stored_whitelist()) {
+    entries.push_back(json::object{{"target", target.to_string()},
+                                   {"added_at", json_time(entry.added)},
+                                   {"expires_at", json_time(entry.expires)}});
+  }
+  reply(json::object{{"entries", entries}});
+}
+
+std::string summarise(const Desk& desk, const Range& target, const std::optional<LiveBan>& ban) {
+  const std::string name = target.to_string();
+  if (ban) {
+    return fmt::format("{} is {} by {}{}{}.", name,
+                       ban->kind == BanKind::throttle ? "throttled" : "banned", ban->rule,
+                       ban->target == target ? "" : ", as part of " + ban->target.to_string(),
+                       desk.enforces(ban->target) ? "" : ", but nothing enforces that: see status");
+  }
+  if (const auto refusal = desk.book.protection().refuses(target, Origin::rule)) {
+    return fmt::format("{} is not banned: it {}.", name, refusal->describe());
+  }
+  if (const auto observed = desk.book.table().observing(target.first(), wall_now())) {
+    return fmt::format("{} is not banned, but {} would have banned it.", name, observed->rule);
+  }
+  return name + " is not banned.";
+}
+
+json::array limits_of(const Standing& standing) {
+  json::array limits;
+  for (const RuleStanding& rule : standing.rules) {
+    limits.push_back(json::object{{"rule", rule.rule},
+                                  {"value", rule.value},
+                                  {"limit", rule.limit},
+                                  {"window", format_duration(rule.window)},
+                                  {"held_back", rule.held_back}});
+  }
+  return limits;
+}
+
+json::object explain(const Desk& desk, const Range& target, const json::array& rows) {
+  const Time now = wall_now();
+  auto blocking = desk.book.table().blocking(target.first(), now);
+  if (blocking && !blocking->target.contains(target)) blocking.reset();
+  const Standing standing = desk.engine.pipeline().standing(target.first(), now);
+
+  json::object answer{{"address", target.to_string()},
+                      {"banned", blocking.has_value()},
+                      {"summary", summarise(desk, target, blocking)},
+                      {"reader", standing.reader}};
+  json::array live;
+  json::array earlier;
+  for (const json::value& row : rows) {
+    const bool over = row.at("state") == "lifted" || row.at("state") == "expired";
+    (over ? earlier : live).push_back(row);
+    if (!blocking || row.at("id") != blocking->id) continue;
+    for (const char* key :
+         {"target", "rule", "reason", "evidence", "expires_at", "packets_dropped"}) {
+      answer[key] = row.at(key);
+    }
+  }
+  answer["bans"] = std::move(live);
+  answer["earlier_bans"] = std::move(earlier);
+  answer["limits"] = limits_of(standing);
+  add_network(desk, target.first(), answer);
+  return answer;
+}
+
+void why(const Desk& desk, const json::object& arguments, const Reply& reply) {
+  const Range target = desk.target(arguments.at("target")).written;
+  std::vector<Range> around;
+  for (int prefix = target.prefix(); prefix >= 0; --prefix) {
+    around.emplace_back(target.first(), prefix);
+  }
+  std::vector<BanId> live;
+  for (const LiveBan& ban : desk.book.table().covering(target)) {
+    if (live.size() < kMostRowsInWhy) live.push_back(ban.id);
+  }
+
+  // The live bans are asked for by id, since the newest may not be on disk yet.
+  Journal& journal = desk.book.journal();
+  journal.history(around, kMostRowsInWhy, [=, &journal](Result<std::vector<Ban>> past) {
+    if (!past) return reply(past.error());
+    std::erase_if(*past, [&](const Ban& ban) { return std::ranges::count(live, ban.id) > 0; });
+    journal.find(live, [=](Result<std::vector<Ban>> rows) {
+      if (rows) rows->insert(rows->end(), past->begin(), past->end());
+      render(desk, std::move(rows), reply,
+             [=](const json::array& all) { return explain(desk, target, all); });
+    });
+  });
+}
+
+}  // namespace
+
+void add_query_calls(Commands& commands, Desk desk) {
+  commands.add("list", std::bind_front(list, desk));
+  commands.add("history", std::bind_front(history, desk));
+  commands.add("whitelist", std::bind_front(whitelist, desk));
+  commands.add("why", std::bind_front(why, desk));
+}
+
+}  // namespace botguard

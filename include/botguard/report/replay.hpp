@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "botguard/core/ban.hpp"
+#include "botguard/core/protection.hpp"
+#include "botguard/core/request.hpp"
+#include "botguard/detect/identity.hpp"
+#include "botguard/detect/pipeline.hpp"
+
+namespace botguard {
+
+struct ReplaySettings {
+  IdentitySettings identity;
+  ProtectedRanges protection;
+  PipelineSettings pipeline;
+  /// How long after its end a ban still makes the client's next one longer.
+  Duration repeat_memory{};
+};
+
+struct ReplayedBan {
+  Ban ban;
+  /// Where the request behind it stands in the input.
+  std::size_t file = 0;
+  std::uint64_t line = 0;
+};
+
+/// Runs the daemon's pipeline on the log's own clock, alone and without DNS, and changes nothing.
+class Replay {
+ public:
+  /// It enforces whatever the configured mode, since the point is to see what enforcing would do.
+  explicit Replay(ReplaySettings settings);
+  ~Replay();
+
+  /// Resolves the request's client and judges it.
+  Verdict take(Request& request, std::size_t file, std::uint64_t line);
+
+  /// Bans and throttles, in the order they were made.
+  const std::vector<ReplayedBan>& bans() const;
+  std::uint64_t clients() const;
+  std::uint64_t requests_blocked() const;
+  std::vector<std::string> warnings() const;
+  const Pipeline& pipeline() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace botguard
