@@ -82,7 +82,8 @@ bool skip_container_name(std::string_view& line) {
   const std::string_view name = take_word(rest);
   skip_spaces(rest);
   const bool is_pod = name.starts_with("[pod/") && name.ends_with(']');
-  if (!is_pod && (name.starts_with('{') || !skip(rest, "| "))) return false;
+  const bool is_service = skip(rest, "| ") && name.find_first_of("{\"") == kNowhere;
+  if (!is_pod && !is_service) return false;
   line = rest;
   return true;
 }

@@ -8,6 +8,11 @@ namespace {
 /// Matching recurses once for each.
 constexpr std::size_t kMaxVariables = 200;
 
+/// Variables that never hold a space. The rest may hold anything that a client sent.
+constexpr std::string_view kNginxWords =
+    " connection connection_requests host hostname pid pipe remote_port request_id request_length"
+    " scheme server_addr server_name server_port ssl_cipher ssl_protocol ";
+
 /// With the argument in lower case and without modifiers. Headers go by nginx's names.
 constexpr NamedField kApacheDirectives[] = {
     {"a", {Field::client}},
@@ -109,8 +114,7 @@ class Builder {
       return Error{"a '$' is followed by no variable's name; copy the format from nginx.conf"};
     }
     const Meaning meaning = look_up(nginx_variables(), name);
-    const bool is_checked_host = name == "host" || name == "server_name";
-    add(meaning, is_checked_host ? Shape::word : shape_of(meaning.field));
+    add(meaning, contains(kNginxWords, ' ' + name + ' ') ? Shape::word : shape_of(meaning.field));
     return {};
   }
 

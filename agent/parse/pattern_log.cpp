@@ -31,7 +31,8 @@ PatternLog::PatternLog(Workspace& workspace, FormatString format)
   for (std::size_t index = 0; index < matches_.size(); ++index) {
     const Variable& variable = format_.variables[index];
     if (variable.meaning.field == Field::client) break;
-    const bool is_free_text = variable.shape == Shape::text || variable.shape == Shape::word;
+    const bool is_free_text = variable.shape == Shape::text ||
+                              (variable.shape == Shape::word && !variable.then.starts_with(' '));
     if (is_free_text && !is_quoted(index)) address_is_exposed_ = true;
   }
 }
@@ -45,7 +46,7 @@ bool PatternLog::read(std::string_view line, Request& request) {
   workspace_.unescaper.start(line, Escaping::backslash);
   if (!record_.fill(request, workspace_)) return false;
   // The line can be read in two ways, and one of them names a bystander.
-  if (other_client != record_[Field::client] && Address::parse(other_client)) request.peer.reset();
+  if (address_is_exposed_ && other_client != record_[Field::client]) request.peer.reset();
   return true;
 }
 
@@ -119,7 +120,8 @@ bool PatternLog::fits(std::size_t index, std::string_view value, std::string_vie
     // In "$remote_addr:$remote_port", an IPv6 address holds the separator too.
     const bool goes_on =
         skip(rest, ":") && contains(rest.substr(0, reach_of(Shape::address, rest)), ":");
-    return !value.empty() && !goes_on;
+    if (value.empty() || goes_on) return false;
+    return !address_is_exposed_ || value == "unix:" || Address::parse(value);
   }
   // In "$host$request_uri", only the slash says where one ends, or the dash of an unset target.
   if (variable.then.empty() && index + 1 < matches_.size()) {

@@ -28,7 +28,7 @@ class PatternLog {
     std::string_view value;
     /// Text that starts here has been tried to every end. This keeps matching linear.
     std::size_t failed_from = kNowhere;
-    std::size_t failed_to = 0;
+    std::size_t failed_to = kNowhere;
   };
 
   bool match_line(Prefer prefer);

@@ -110,7 +110,8 @@ std::optional<Line> LogFile::next_line() {
     at_end_ = !count || *count == 0;
     if (!at_end_) splitter_.commit(*count);
   }
-  return failure_ ? std::nullopt : splitter_.finish();
+  const bool stops_in_mid_line = failure_ || !decoder_.damage().empty();
+  return stops_in_mid_line ? std::nullopt : splitter_.finish();
 }
 
 void LogFile::note_unparsed(const Line& line) {

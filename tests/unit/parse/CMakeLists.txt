@@ -1,0 +1,1 @@
+botguard_test(parse SOURCES formats_test.cpp hostile_test.cpp USES parse)
