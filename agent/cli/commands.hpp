@@ -63,4 +63,10 @@ void rules(const Options& options);
 // replay_command.cpp
 void replay(const Options& options);
 
+// tune_command.cpp
+void tune(const Options& options);
+
+// notify_command.cpp
+void notify_test(const Options& options);
+
 }  // namespace botguard::cli

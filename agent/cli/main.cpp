@@ -89,6 +89,7 @@ class CommandLine {
   void add_daemon_commands() {
     command("status", status, "Show the daemon's state");
     command("reload", reload, "Have the daemon read its configuration again");
+    command("notify-test", notify_test, "Send a test message to each [[notify]] receiver");
     command("detach", detach, "Take the XDP program off, even with the daemon dead");
   }
 
@@ -103,6 +104,9 @@ class CommandLine {
     constexpr const char* kProfile = "In place of the configured profile";
     auto& replay_it = log_command("replay", replay, "Show who would have been banned");
     text(replay_it, "--profile", "NAME", options_.profile, kProfile);
+    text(replay_it, "--html", "OUT", options_.html, "Also write a report, as one page");
+    text(log_command("tune", tune, "Suggest limits from this site's own traffic"), "--profile",
+         "NAME", options_.profile, kProfile);
     log_command("parse", parse, "Print each request as botguard reads it");
     text(command("rules", rules, "Print the rules as TOML"), "--profile", "NAME", options_.profile,
          kProfile);

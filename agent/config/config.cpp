@@ -165,6 +165,14 @@ Result<Config> load_config(const ConfigOptions& options) {
   assign(config.bans.repeat_memory, root->table("bans").duration("repeat_memory"));
   config.pipeline.rules = read_rules(*root, options.profile);
   read_sources(*root, options, config);
+  config.gate = read_gate(*root);
+  config.waves = read_waves(*root);
+  config.lookup = read_lookup(*root);
+  config.notify = read_notify(*root);
+  config.feeds = read_feeds(*root);
+  config.metrics = read_metrics(*root);
+  config.fleet = read_fleet(*root);
+  config.pipeline.gate = config.gate.has_value();
   if (const auto finished = root->finish(); !finished) return finished.error();
 
   for (const std::string& name : options.interfaces) add_once(config.xdp.interfaces, name);

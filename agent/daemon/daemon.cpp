@@ -18,8 +18,10 @@ namespace {
 
 constexpr Duration kWarningsCheckedEvery = std::chrono::seconds{2};
 
+// Those that listen come before those that bring requests.
 constexpr std::array kParts{
-    make_sources_part,
+    make_notify_part, make_lookup_part,  make_waves_part, make_fleet_part,
+    make_feeds_part,  make_sources_part, make_gate_part,  make_metrics_part,
 };
 
 Result<> check_reloadable(const Config& running, const Config& fresh) {
@@ -112,10 +114,17 @@ class Daemon {
   }
 
   Result<> serve() {
-    const Services services{loop_,    *book_,    *engine_,
-                            notices_, commands_, std::bind_front(&Daemon::gather_status, this)};
+    const Services services{loop_,
+                            *book_,
+                            *engine_,
+                            notices_,
+                            commands_,
+                            gate_hooks_,
+                            std::bind_front(&Daemon::gather_status, this)};
     for (const auto make_part : kParts) {
-      parts_.push_back(make_part(services));
+      auto part = make_part(services);
+      if (!part) continue;
+      parts_.push_back(std::move(part));
       if (auto configured = parts_.back()->configure(config_); !configured) return configured;
     }
     add_calls();
@@ -260,6 +269,7 @@ class Daemon {
   EventLoop loop_;
   Notices notices_;
   Commands commands_;
+  GateHooks gate_hooks_;
   Kernel kernel_{loop_, notices_};
   std::unique_ptr<BanBook> book_;
   std::unique_ptr<HostWatch> host_;

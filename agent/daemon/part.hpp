@@ -8,6 +8,7 @@
 #include "botguard/loop/event_loop.hpp"
 #include "commands.hpp"
 #include "engine.hpp"
+#include "gate_hooks.hpp"
 #include "notices.hpp"
 #include "status.hpp"
 
@@ -20,6 +21,7 @@ struct Services {
   Engine& engine;
   Notices& notices;
   Commands& commands;
+  GateHooks& gate_hooks;
   /// Answers in a later turn, since counting a million bans takes several.
   std::function<void(std::function<void(Status)>)> gather_status;
 };
@@ -36,6 +38,13 @@ class Part {
   virtual void describe(Status& status) const = 0;
 };
 
+std::unique_ptr<Part> make_feeds_part(const Services& services);
+std::unique_ptr<Part> make_fleet_part(const Services& services);
+std::unique_ptr<Part> make_gate_part(const Services& services);
+std::unique_ptr<Part> make_lookup_part(const Services& services);
+std::unique_ptr<Part> make_metrics_part(const Services& services);
+std::unique_ptr<Part> make_notify_part(const Services& services);
+std::unique_ptr<Part> make_waves_part(const Services& services);
 std::unique_ptr<Part> make_sources_part(const Services& services);
 
 }  // namespace botguard

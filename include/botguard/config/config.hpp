@@ -6,6 +6,13 @@
 #include <vector>
 
 #include "botguard/bans/ban_book.hpp"
+#include "botguard/config/feeds.hpp"
+#include "botguard/config/fleet.hpp"
+#include "botguard/config/gate.hpp"
+#include "botguard/config/lookup.hpp"
+#include "botguard/config/metrics.hpp"
+#include "botguard/config/notify.hpp"
+#include "botguard/config/waves.hpp"
 #include "botguard/core/result.hpp"
 #include "botguard/detect/identity.hpp"
 #include "botguard/detect/pipeline.hpp"
@@ -30,6 +37,13 @@ struct Config {
   BanSettings bans;
   PipelineSettings pipeline;
   std::vector<SourceSettings> sources;
+  std::optional<GateSettings> gate;
+  WaveSettings waves;
+  LookupSettings lookup;
+  std::vector<NotifySettings> notify;
+  std::vector<FeedSettings> feeds;
+  std::optional<MetricsSettings> metrics;
+  std::optional<FleetSettings> fleet;
 
   /// What was wrong but did not stop the reading.
   std::vector<std::string> warnings;
