@@ -49,22 +49,34 @@ std::uint32_t short_hash(std::string_view text) {
   return static_cast<std::uint32_t>(stable_hash(text));
 }
 
-// Tools that fake a Referer often give the very URL that they ask for, or a host without the
-// final slash that a browser always adds.
-bool is_referred(const Request& request) {
-  const auto site = request.fetch_site;
-  if (site.starts_with("same-") || site == "cross-site") return true;
-  const auto referer = request.referer;
-  if (!referer.starts_with("http") && !referer.starts_with("android-app:")) return false;
-  constexpr std::size_t kScheme = std::string_view{"https://"}.size();
-  const auto path = referer.find('/', kScheme);
-  if (path == std::string_view::npos) return false;
-  return request.target == "/" || referer.substr(path) != request.target;
+struct Referer {
+  std::string_view host;
+  /// With its query.
+  std::string_view path;
+};
+
+Referer split_referer(std::string_view url) {
+  constexpr std::size_t kLongestScheme = std::string_view{"android-app"}.size();
+  std::size_t colon = 0;
+  while (colon < std::min(url.size(), kLongestScheme) && url[colon] != ':') ++colon;
+  if (!url.substr(colon).starts_with("://")) return {url, {}};
+  url.remove_prefix(colon + 3);
+  const auto slash = std::min(url.find('/'), url.size());
+  return {url.substr(0, slash), url.substr(slash)};
 }
 
-Bits traits_of(const Request& request) {
+// Tools that fake a Referer often give the very URL that they ask for, or a host without the
+// final slash that a browser always adds.
+bool is_referred(const Request& request, const Referer& referer) {
+  const auto site = request.fetch_site;
+  if (site.starts_with("same-") || site == "cross-site") return true;
+  if (referer.path.empty()) return request.referer.starts_with("android-app:");
+  return referer.path != request.target || request.target == "/";
+}
+
+Bits traits_of(const Request& request, const Referer& referer) {
   Bits traits = 0;
-  if (is_referred(request)) traits |= bit(Trait::referred);
+  if (is_referred(request, referer)) traits |= bit(Trait::referred);
   if (!request.user.empty()) traits |= bit(Trait::named_user);
   if (request.junk == Junk::garbage) traits |= bit(Trait::junk);
   if (request.junk == Junk::empty) traits |= bit(Trait::empty);
@@ -104,7 +116,8 @@ Classifier::Facts Classifier::search(Field field, std::string_view text) const {
     }
     case Field::query:
       return {patterns(field).allows(normalise_query(text))};
-    case Field::host: {
+    case Field::host:
+    case Field::referer: {
       const std::string host = normalise_host(text);
       return {patterns(field).allows(host), short_hash(host)};
     }
@@ -127,6 +140,7 @@ inline Classifier::Facts Classifier::facts(Field field, std::string_view text) {
 
 Features Classifier::examine(const Request& request) {
   const auto target = split_target(request.target);
+  const auto referer = split_referer(request.referer);
   const Facts path = facts(Field::path, target.path);
   const Facts agent = facts(Field::agent, request.user_agent);
   const Facts host = facts(Field::host, request.host);
@@ -135,10 +149,10 @@ Features Classifier::examine(const Request& request) {
   Bits allowed =
       path.allowed & agent.allowed & host.allowed & facts(Field::query, target.query).allowed &
       facts(Field::method, request.method).allowed & statuses_[status < kStatuses ? status : 0];
-  if (!patterns(Field::referer).empty()) allowed &= facts(Field::referer, request.referer).allowed;
+  if (!patterns(Field::referer).empty()) allowed &= facts(Field::referer, referer.host).allowed;
 
   const auto& engines = search_engines();
-  return {.candidates = (allowed & ~kTraits) | traits_of(request),
+  return {.candidates = (allowed & ~kTraits) | traits_of(request, referer),
           .path = path.first,
           .shape = path.second,
           .site = host.first,

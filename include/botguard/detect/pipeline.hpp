@@ -38,7 +38,7 @@ struct PipelineSettings {
   bool gate = false;
   /// With a gate, a 403 or 429 logged before this time is taken for an earlier run's refusal.
   Time started{};
-  std::size_t max_clients = 500'000;
+  std::size_t max_clients = 250'000;
   /// Ban nobody, and keep each client's peaks for visit_peaks().
   bool learn = false;
   /// Published ranges, by SearchEngine::name. A claim from inside them needs no DNS.

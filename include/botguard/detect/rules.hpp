@@ -13,7 +13,7 @@
 
 namespace botguard {
 
-/// The parts of a request that patterns look at.
+/// The parts of a request that patterns look at. Of the Referer they see only the host.
 enum class Field : std::uint8_t { path, raw_path, query, method, host, agent, referer };
 inline constexpr std::array<std::string_view, 7> kFieldNames = {
     "path", "raw_path", "query", "method", "host", "agent", "referer"};
