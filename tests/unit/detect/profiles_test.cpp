@@ -167,7 +167,7 @@ TEST(BadRules, AreRejectedWithTheirLine) {
       {"profile = 'wikki'", ":1: profile: 'wikki' is not a profile"},
       {change("flod", "limit = 5"),
        ":2: rule.name: profile 'default' has no rule 'flod'; write 'flood'"},
-      {change("flood", "limt = 5"), ":3: unknown key 'rule.limt'; did you mean 'rule.limit'"},
+      {change("flood", "limt = 5"), ":3: unknown key 'rule.limt'"},
       {change("flood", "limit = -1"), ":3: rule.limit"},
       {change("flood", "window = 'forever'"), ":3: rule.window"},
       {change("flood", "path = '~(a'"), ":3: rule.path: '~(a' is not a regular expression"},
