@@ -77,7 +77,7 @@ class WithFilter : public InSandbox {
 
   static bool drops(const Frame& frame, const char* interface = "wan") {
     const UniqueFd program = program_on(interface);
-    return program && run_frame(program.get(), frame) == XDP_DROP;
+    return program && run_frame(program.get(), frame).verdict == XDP_DROP;
   }
   static bool drops(std::string_view source) { return drops(tcp_from(source)); }
 

@@ -20,14 +20,20 @@ inline UniqueFd program_on(const char* interface) {
   return UniqueFd{id == 0 ? -1 : bpf_prog_get_fd_by_id(id)};
 }
 
-/// The program's verdict on the last of `repeat` runs.
-inline std::uint32_t run_frame(int program, const Frame& frame, int repeat = 1) {
+struct Outcome {
+  /// Of the last run.
+  std::uint32_t verdict;
+  /// For one run, as the kernel timed it. The call itself also sleeps for milliseconds.
+  std::uint32_t nanoseconds;
+};
+
+inline Outcome run_frame(int program, const Frame& frame, int repeat = 1) {
   bpf_test_run_opts run{.sz = sizeof run,
                         .data_in = frame.data(),
                         .data_size_in = static_cast<std::uint32_t>(frame.size()),
                         .repeat = repeat};
   if (bpf_prog_test_run_opts(program, &run) != 0) throw std::runtime_error{"cannot run the frame"};
-  return run.retval;
+  return {run.retval, run.duration};
 }
 
 }  // namespace botguard::testing

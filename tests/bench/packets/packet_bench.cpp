@@ -19,8 +19,8 @@ namespace {
 constexpr std::size_t kClients = 1'000'000;
 constexpr std::size_t kRanges = 20'000;
 constexpr std::size_t kPeerBansForInnocents = 1'000;
-constexpr int kPacketsPerRound = 50'000;
-constexpr int kRounds = 60;
+constexpr int kPacketsPerRound = 250'000;
+constexpr int kRounds = 12;
 
 void require(bool condition, const std::string& what) {
   if (!condition) throw std::runtime_error{what};
@@ -108,11 +108,10 @@ class Harness {
   double nanoseconds_per_packet(int program, xdp_action verdict) const {
     const std::uint32_t slot = 0;
     bpf_map_update_elem(bpf_map__fd(skeleton_->maps.measured), &slot, &program, 0);
-    const auto start = std::chrono::steady_clock::now();
     const int driver = bpf_program__fd(skeleton_->progs.vary_source);
-    require(run_frame(driver, frame_, kPacketsPerRound) == verdict, "wrong verdict");
-    const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-    return time.count() / kPacketsPerRound;
+    const Outcome outcome = run_frame(driver, frame_, kPacketsPerRound);
+    require(outcome.verdict == verdict, "wrong verdict");
+    return outcome.nanoseconds;
   }
 
  private:
@@ -209,14 +208,19 @@ BENCHMARK(reconcile)
     ->Unit(benchmark::kMillisecond);
 
 void frame(benchmark::State& state) {
-  constexpr int kBatch = 100'000;
   const PacketCase packet = packet_cases().at(state.range(0));
   const Host host{case_exemptions()};
   host.ban(case_bans());
-  while (state.KeepRunningBatch(kBatch)) run_frame(host.program.get(), packet.frame, kBatch);
+  while (state.KeepRunning()) {
+    const Outcome outcome = run_frame(host.program.get(), packet.frame, kPacketsPerRound);
+    state.SetIterationTime(outcome.nanoseconds * 1e-9);
+  }
   state.SetLabel(packet.name);
 }
-BENCHMARK(frame)->DenseRange(0, static_cast<int>(packet_cases().size()) - 1)->Iterations(500'000);
+BENCHMARK(frame)
+    ->DenseRange(0, static_cast<int>(packet_cases().size()) - 1)
+    ->Iterations(3)
+    ->UseManualTime();
 
 }  // namespace
 }  // namespace botguard::testing
