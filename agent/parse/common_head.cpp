@@ -70,8 +70,9 @@ bool HeadReader::read(std::string_view head, Request& request) {
 void HeadReader::read_lead(std::string_view lead, Request& request) {
   std::string_view list = lead;
   const std::string_view first = take_word(list);
-  const bool is_first_item = first.starts_with('"') || contains(first, ",") ||
-                             (starts_with_list_ && list.empty() && Address::parse(first));
+  const bool is_first_item =
+      first.starts_with('"') || contains(first, ",") ||
+      (starts_with_list_ && !starts_with_host_ && list.empty() && Address::parse(first));
   if (is_first_item) {
     list = lead;
   } else {

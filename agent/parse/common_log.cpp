@@ -74,6 +74,8 @@ void read_named_value(std::string_view name, std::string_view value, Request& re
     request.auth = parse_auth_flag(value);
   } else if (name == "rt" || name == "request_time") {
     request.time_spent = read_time_spent(value, 1s);
+  } else if (name == "us") {
+    request.time_spent = read_time_spent(value, 1us);
   } else if (name == "host") {
     request.host = value;
   } else if (name == "xff") {

@@ -23,6 +23,12 @@ bool looks_like_host(std::string_view text) {
          (text.find_first_of(".:") != kNowhere || text == "localhost");
 }
 
+/// A capture keeps the start of a header. A client that pads X-Forwarded-For to the capture's
+/// length would have its own last item read in place of the proxy's.
+bool may_be_cut(std::string_view forwarded_for) {
+  return forwarded_for.size() == 64 || forwarded_for.size() >= 100;
+}
+
 }  // namespace
 
 LineKind HaproxyLog::read(std::string_view line, Request& request) {
@@ -56,6 +62,7 @@ LineKind HaproxyLog::read(std::string_view line, Request& request) {
     const std::string_view captured = take_until(rest, '}');
     if (cut) return LineKind::request;
     captures_.empty() ? guess_captures(captured, request) : read_named_captures(captured, request);
+    if (may_be_cut(request.forwarded_for)) request.forwarded_for = {};
   }
   take_until(rest, '"');
   // Long headers can push the request line past HAProxy's limit. It was a request all the same.

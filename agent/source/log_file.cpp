@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -18,6 +19,24 @@ constexpr std::size_t kSampleBytes = 200;
 constexpr std::uint64_t kPatience = 100'000;
 
 std::string sample_of(std::string_view text) { return "'" + printable(text, kSampleBytes) + "'"; }
+
+bool has_only_cr_endings(std::string_view start) {
+  return start.find('\n') == std::string_view::npos && start.find('\r') < start.size() - 1;
+}
+
+/// `docker compose logs` and `grep --color` leave them in what is saved from a terminal.
+std::string_view without_colours(std::string_view text, std::string& buffer) {
+  if (text.find('\x1b') == std::string_view::npos) return text;
+  buffer.clear();
+  while (!text.empty()) {
+    const std::size_t end =
+        text.starts_with("\x1b[") ? text.find_first_not_of("0123456789;", 2) : 0;
+    const bool is_code = end > 0 && end < text.size() && (text[end] == 'm' || text[end] == 'K');
+    if (!is_code) buffer += text[0];
+    text.remove_prefix(is_code ? end + 1 : 1);
+  }
+  return buffer;
+}
 
 }  // namespace
 
@@ -84,8 +103,9 @@ bool LogFile::read_capture(CaptureFile& capture) {
 }
 
 bool LogFile::read_log() {
-  while (const auto line = next_line()) {
+  while (auto line = next_line()) {
     ++logged_.line;
+    line->text = without_colours(line->text, uncoloured_);
     if (line->text.empty() && !line->oversized) continue;
     if (totals_.lines++ == 0) first_line_ = sample_of(line->text);
     const LineKind kind = parse_line(parser_, *line, logged_.request);
@@ -95,9 +115,9 @@ bool LogFile::read_log() {
   }
   const bool mostly_unparsed = totals_.unparsed > totals_.lines / 2;
   if (!failure_ && totals_.requests == 0 && mostly_unparsed && decoder_.damage().empty()) {
-    failure_ = Error{name_ + " is not an access log in a format that botguard was told or knows: " +
-                     "its first line is " + first_line_ +
-                     "; name an access log, or give its log_format or LogFormat with --format"};
+    failure_ = Error{
+        name_ + " is not an access log, or not in the expected format: " + "its first line is " +
+        first_line_ + "; name an access log, or give its log_format or LogFormat with --format"};
   }
   return false;
 }
@@ -105,13 +125,21 @@ bool LogFile::read_log() {
 std::optional<Line> LogFile::next_line() {
   while (!at_end_) {
     if (const auto line = splitter_.next()) return line;
-    const auto count = decoder_.read(splitter_.space());
-    if (!count) failure_ = Error{name_ + ": " + count.error().message};
-    at_end_ = !count || *count == 0;
-    if (!at_end_) splitter_.commit(*count);
+    read_more();
   }
   const bool stops_in_mid_line = failure_ || !decoder_.damage().empty();
   return stops_in_mid_line ? std::nullopt : splitter_.finish();
+}
+
+void LogFile::read_more() {
+  const std::span<char> space = splitter_.space();
+  const auto count = decoder_.read(space);
+  if (!count) failure_ = Error{name_ + ": " + count.error().message};
+  at_end_ = !count || *count == 0;
+  if (at_end_) return;
+  if (splitter_.fed() == 0) ends_lines_with_cr_ = has_only_cr_endings({space.data(), *count});
+  if (ends_lines_with_cr_) std::ranges::replace(space.first(*count), '\r', '\n');
+  splitter_.commit(*count);
 }
 
 void LogFile::note_unparsed(const Line& line) {

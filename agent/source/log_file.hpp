@@ -39,6 +39,7 @@ class LogFile {
   bool read_capture(CaptureFile& capture);
   bool read_log();
   std::optional<Line> next_line();
+  void read_more();
   void note_unparsed(const Line& line);
 
   std::string name_;
@@ -49,6 +50,8 @@ class LogFile {
   LineSplitter splitter_;
   LogParser parser_;
   bool at_end_ = false;
+  bool ends_lines_with_cr_ = false;
+  std::string uncoloured_;
 
   LoggedRequest logged_;
   Time opened_at_ = wall_now();

@@ -77,6 +77,7 @@ TEST(CommonLog, ReadsWhatFollowsTheAgent) {
   EXPECT_EQ(read->auth, AuthFlag::none);
 
   EXPECT_EQ(read(kCommon + " auth=ok").auth, AuthFlag::ok);
+  EXPECT_EQ(read(kCombined + " us=56").time_spent, 56us);
   EXPECT_EQ(read(kCombined + " 1234").time_spent, 1234us);
   EXPECT_EQ(read(kCombined + " 310 0.042 [ns-shop-80] [] 10.1.0.4:80 512 0.040 404 9f").time_spent,
             42ms);

@@ -135,6 +135,8 @@ TEST(HostileText, InHaproxysCaptures) {
   Reading read;
   EXPECT_EQ(read(line(kBystander)).forwarded_for, "");
   EXPECT_EQ(read(line(kBystander + "|")).forwarded_for, "");
+  const std::string padded = std::string(128 - kBystander.size(), ',') + kBystander;
+  EXPECT_EQ(Reading{}(line("Reader/3|" + padded)).forwarded_for.size(), 0U);
   read(line("shop.example|Reader/3"));
   read(line("shop.example|Reader/4"));
   EXPECT_EQ(read(line("shop.example|" + kBystander)).forwarded_for, "");

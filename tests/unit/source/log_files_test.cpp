@@ -82,6 +82,8 @@ TEST_F(Replay, GivesTheSameResultHoweverAFileIsStored) {
            "iconv -f UTF-8 -t UTF-16 clean",
            "iconv -f UTF-8 -t UTF-16BE clean",
            "iconv -f UTF-8 -t UTF-16 clean | gzip",
+           "tr '\\n' '\\r' < clean",
+           "grep --color=always -e ^192 -e GET clean",
            "head -c -1 clean",
            "head -c 999999 /dev/zero; cat clean; head -c 9999 /dev/zero",
            "head -c 1000 clean; head -c 999999 /dev/zero; tail -c +1001 clean",
