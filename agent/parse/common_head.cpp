@@ -1,6 +1,7 @@
 #include "common_head.hpp"
 
 #include "scan.hpp"
+#include "values.hpp"
 
 namespace botguard::parse {
 namespace {
@@ -23,18 +24,27 @@ std::string_view without_port(std::string_view host) {
   return has_port && (name.ends_with(']') || !contains(name, ":")) ? name : host;
 }
 
+/// Anything else is some other kind of line, such as an error log's, that quotes a client.
+bool is_forwarded_list(std::string_view list) {
+  while (!list.empty()) {
+    const std::string_view item = take_word(list);
+    if (!item.ends_with(',') && item != "-" && !ends_in_address(item)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-bool holds_peer(std::string_view text, std::string_view separators) {
+std::optional<Address> last_peer_in(std::string_view text, std::string_view separators) {
   constexpr std::size_t kLongestPeer = 64;
+  std::optional<Address> last;
   for (auto at = text.find(kNoIdent); at != kNowhere; at = text.find(kNoIdent, at + 1)) {
     const std::size_t length = std::min(at, kLongestPeer);
     const std::string_view before = text.substr(at - length, length);
-    if (Address::parse_endpoint(trim(before.substr(before.find_last_of(separators) + 1)))) {
-      return true;
-    }
+    const std::string_view word = trim(before.substr(before.find_last_of(separators) + 1));
+    if (const auto peer = Address::parse_endpoint(word)) last = peer;
   }
-  return false;
+  return last;
 }
 
 bool HeadReader::read(std::string_view head, Request& request) {
@@ -59,35 +69,36 @@ bool HeadReader::read(std::string_view head, Request& request) {
   const std::string_view lead = trim(head.substr(0, ident));
   const std::size_t gap = lead.find_last_of(" ,");
   request.peer = Address::parse_endpoint(lead.substr(gap + 1));
-  if (gap != kNowhere) read_lead(lead.substr(0, gap + 1), request);
+  if (gap != kNowhere && !read_lead(lead.substr(0, gap + 1), request)) return false;
 
   const bool lead_may_be_forged =
       starts_with_list_ || (starts_with_host_ && request.status == kBadRequest);
-  if (lead_may_be_forged && holds_peer(user, " ,")) request.peer.reset();
+  if (lead_may_be_forged && last_peer_in(user, " ,")) request.peer.reset();
   return true;
 }
 
-void HeadReader::read_lead(std::string_view lead, Request& request) {
+bool HeadReader::read_lead(std::string_view lead, Request& request) {
   std::string_view list = lead;
   const std::string_view first = take_word(list);
-  const bool is_first_item =
-      first.starts_with('"') || contains(first, ",") ||
-      (starts_with_list_ && !starts_with_host_ && list.empty() && Address::parse(first));
-  if (is_first_item) {
-    list = lead;
-  } else {
-    request.host = without_port(unless_dash(first));
-    starts_with_host_ = true;
-  }
+  const bool is_only_item = starts_with_list_ && !starts_with_host_ && list.empty();
+  const bool has_host =
+      !first.starts_with('"') && !contains(first, ",") && !(is_only_item && Address::parse(first));
+  list = trim(has_host ? list : lead);
 
-  list = trim(list);
   if (list.starts_with('"')) {
-    list = take_value(list).text;
-  } else if (contains(list, ",") && request.status != kBadRequest) {
-    starts_with_list_ = true;
+    std::string_view rest = list;
+    const Value value = take_value(rest);
+    if (value.cut || !rest.empty()) return false;
+    list = value.text;
+  } else if (!starts_with_list_) {
+    if (!is_forwarded_list(list)) return false;
+    starts_with_list_ = contains(list, ",") && request.status != kBadRequest;
   }
   if (list.ends_with(',')) list.remove_suffix(1);
   request.forwarded_for = unless_dash(list);
+  if (has_host) request.host = without_port(unless_dash(first));
+  starts_with_host_ = starts_with_host_ || has_host;
+  return true;
 }
 
 }  // namespace botguard::parse

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "botguard/core/request.hpp"
@@ -18,13 +19,13 @@ class HeadReader {
   bool read(std::string_view head, Request& request);
 
  private:
-  void read_lead(std::string_view lead, Request& request);
+  bool read_lead(std::string_view lead, Request& request);
 
   bool starts_with_host_ = false;
   bool starts_with_list_ = false;
 };
 
-/// Whether `text` holds an address, just after one of `separators` or at its start, and then " - ".
-bool holds_peer(std::string_view text, std::string_view separators);
+/// The last address that comes after one of `separators`, or at the start, and before " - ".
+std::optional<Address> last_peer_in(std::string_view text, std::string_view separators);
 
 }  // namespace botguard::parse

@@ -117,13 +117,14 @@ void read_combined_ending(std::string_view rest, Request& request) {
 }
 
 /// Reads all that follows the size, and returns how the server that wrote it escapes text.
-Escaping read_ending(std::string_view rest, Request& request) {
+Escaping read_ending(std::string_view line, std::string_view rest, Request& request) {
   if (const std::string_view spent = remove_traefik_ending(rest); !spent.empty()) {
     request.time_spent = read_time_spent(spent, 1ms);
     read_traefik_headers(rest, request);
-    // Behind a proxy, Traefik starts the line with X-Forwarded-For, unescaped. So this is either a
-    // forged line followed by the real one, or the reverse, and nothing tells which.
-    if (contains(rest, "] \"") && holds_peer(rest, ",")) request.peer.reset();
+    // Behind a proxy, Traefik starts the line with X-Forwarded-For, unescaped. So a second peer
+    // means a forged line followed by the real one, or the reverse, and nothing tells which.
+    const auto last_peer = last_peer_in(line.substr(0, line.rfind("] \"")), ",");
+    if (last_peer && last_peer != request.peer) request.peer.reset();
     return Escaping::none;
   }
   if (read_haproxy_ending(rest, request)) return Escaping::hash;
@@ -176,7 +177,7 @@ bool CommonLog::read_from(std::string_view line, std::size_t quote, Request& req
   read_request_line(request_line, request);
 
   Unescaper& unescaper = workspace_.unescaper;
-  unescaper.start(line, read_ending(rest, request));
+  unescaper.start(line, read_ending(line, rest, request));
   for (std::string_view* field :
        {&request.target, &request.referer, &request.user_agent, &request.user}) {
     *field = unescaper.text(*field);
@@ -203,6 +204,12 @@ bool read_tls_request_log(std::string_view line, Workspace& workspace, Request& 
   return true;
 }
 
-bool has_traefik_ending(std::string_view line) { return !remove_traefik_ending(line).empty(); }
+bool opens_request_line(std::string_view line) {
+  constexpr std::string_view kOpening = "] \"";
+  for (auto at = line.find(kOpening); at != kNowhere; at = line.find(kOpening, at + 1)) {
+    if (!contains(",:]} ", line.substr(at + kOpening.size(), 1))) return true;
+  }
+  return false;
+}
 
 }  // namespace botguard::parse

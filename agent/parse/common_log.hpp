@@ -26,7 +26,7 @@ class CommonLog {
 /// Apache's ssl_request_log: `[time] peer protocol cipher "request" bytes`.
 bool read_tls_request_log(std::string_view line, Workspace& workspace, Request& request);
 
-/// Whether the line ends as Traefik's do, which no client's text can change.
-bool has_traefik_ending(std::string_view line);
+/// Whether the line holds something like `] "GET`, as no JSON does, even when cut.
+bool opens_request_line(std::string_view line);
 
 }  // namespace botguard::parse

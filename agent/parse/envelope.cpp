@@ -119,7 +119,9 @@ bool EnvelopeOpener::open(std::string_view& line, Envelope& envelope) {
 
 bool EnvelopeOpener::open_docker(std::string_view& line, Envelope& envelope) {
   // The inner line is held by the unescaper, so there can be only one such layer.
-  if (!line.starts_with(kDockerStart) || !envelope.stamp.empty()) return false;
+  if (!line.starts_with(kDockerStart) || !line.ends_with('}') || !envelope.stamp.empty()) {
+    return false;
+  }
   std::string_view rest = line.substr(kDockerStart.size());
   const std::string_view raw = take_front(rest, find_quote(rest));
   envelope.from_stderr = contains(rest, R"("stream":"stderr")");

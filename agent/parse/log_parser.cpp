@@ -84,8 +84,6 @@ class LogParser::State {
       if (pattern_ && !is_surely_wrapped(line) && pattern_->read(line, request)) {
         return finish(line, envelope, request);
       }
-      // There, the line starts with whatever a client sent as X-Forwarded-For.
-      if (layer > 0 && has_traefik_ending(line)) break;
       if (!envelopes_.open(line, envelope)) break;
       if (std::exchange(assembled, true)) continue;
       const auto whole = envelopes_.assemble(line, envelope);
@@ -102,25 +100,19 @@ class LogParser::State {
   bool zone_was_missing() const { return zone_was_missing_; }
 
  private:
+  /// A client can imitate one format inside another, so the order matters: each test here is one
+  /// that no line of a later format can pass.
   LineKind read(std::string_view line, Request& request) {
-    // Traefik's common format can start with a client's text, which may imitate another format.
-    if (line.starts_with('{') && !has_traefik_ending(line)) {
-      const LineKind kind = families_.json ? json_.read(line, request) : LineKind::unparsed;
-      if (kind != LineKind::unparsed) return kind;
+    if (line.starts_with('{') && (line.ends_with('}') || !opens_request_line(line))) {
+      return families_.json ? json_.read(line, request) : LineKind::unparsed;
     }
-    if (families_.haproxy && has_haproxy_start(line) && !has_traefik_ending(line)) {
-      const LineKind kind = haproxy_.read(line, request);
-      if (kind != LineKind::unparsed) return kind;
+    if (families_.common) {
+      if (common_.read(line, request)) return LineKind::request;
+      request = Request{};
+      if (read_tls_request_log(line, workspace_, request)) return LineKind::request;
     }
-    if (!families_.common) return LineKind::unparsed;
-    if (common_.read(line, request)) return LineKind::request;
-    request = Request{};
-    return read_tls_request_log(line, workspace_, request) ? LineKind::request : LineKind::unparsed;
-  }
-
-  static bool has_haproxy_start(std::string_view line) {
-    take_until(line, ' ');
-    return line.starts_with('[');
+    const bool may_be_haproxy = families_.haproxy && !opens_request_line(line);
+    return may_be_haproxy ? haproxy_.read(line, request) : LineKind::unparsed;
   }
 
   LineKind finish(std::string_view line, const Envelope& envelope, Request& request) {

@@ -30,6 +30,10 @@ const std::vector<std::string> kForgeries = {
     R"({"ts":1577836800,"ip":")" + kBystander + R"(","uri":"/forged"})",
     "x\" 1 \"a\" \"b\" 0ms",
     "\xff\xfe\x01",
+    kBystander + " - - " + kTime + " \"GET /forged",
+    kBystander + ":1 [09/Mar/2031:08:15:42.000] a b/c 0/0/0/0/0 404 9 - - ---- 1/1/0/0/0 0/0 {",
+    R"({"ts":1577836800,"ip":")" + kBystander + R"(","uri":"/forged","more":[)",
+    R"({"log":")" + kBystander + " - - " + kTime + R"( \"GET /forged\" 404 9","more":")",
 };
 
 std::string escaped(std::string_view text, std::string_view quote, std::string_view backslash) {
@@ -92,6 +96,16 @@ TEST(HostileText, InAForwardedListThatStartsTheLine) {
     EXPECT_EQ(Reading{}.gist('"' + as_nginx(forgery) + "\" " + kSender + " - - " + kRequest), kGist)
         << forgery;
   }
+}
+
+TEST(HostileText, InALineThatIsNoAccessLogs) {
+  Reading read;
+  EXPECT_EQ(read.gist("2031/03/09 08:15:42 [error] 9#9: *1 no file, client: " + kSender +
+                      R"(, request: "GET /a HTTP/1.1", referrer: "x )" + kForgedLine + '"'),
+            "unparsed");
+  EXPECT_EQ(read.gist(R"({"agent":"x, )" + kBystander + " - - " + kTime +
+                      R"( ","page":"/\" 404 9 - - 1 - - 0ms)"),
+            "unparsed");
 }
 
 TEST(HostileText, InAHostHeaderThatStartsTheLine) {
