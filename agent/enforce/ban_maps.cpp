@@ -24,10 +24,10 @@ bool same_deadline(std::uint64_t left, std::uint64_t right) {
 void normalise(std::vector<KernelBan>& bans, const KernelClock& clock) {
   std::erase_if(bans, [&](const KernelBan& ban) { return clock.has_passed(ban.expires); });
   std::ranges::sort(bans, [](const KernelBan& left, const KernelBan& right) {
-    const auto order = left.target <=> right.target;
-    return order != 0 ? order < 0 : left.expires > right.expires;
+    return left.target == right.target ? left.expires > right.expires : left.target < right.target;
   });
-  bans.erase(std::ranges::unique(bans, {}, &KernelBan::target).begin(), bans.end());
+  const auto same_target = [](auto& left, auto& right) { return left.target == right.target; };
+  bans.erase(std::unique(bans.begin(), bans.end(), same_target), bans.end());
 }
 
 }  // namespace
