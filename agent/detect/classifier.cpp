@@ -11,8 +11,7 @@ namespace {
 constexpr Bits kTraits = bit(kTraitNames.size()) - 1;
 constexpr std::size_t kResolvedSlots = 1024;
 /// By Field. A raw path is remembered together with its normal form.
-constexpr std::array<std::size_t, kFieldNames.size()> kMemoSets = {16384, 1,    2048, 16,
-                                                                   64,    1024, 1024};
+constexpr std::array<std::size_t, kFieldNames.size()> kMemoSets = {8192, 1, 1024, 8, 64, 512, 256};
 
 PatternSet patterns_for(const Plan& plan, Field field) {
   std::vector<const std::vector<std::string>*> lists;
@@ -97,6 +96,7 @@ Classifier::Classifier(const Plan& plan, const std::vector<std::string>& whiteli
   for (std::size_t field = 0; field < kFieldNames.size(); ++field) {
     when_empty_[field] = search(static_cast<Field>(field), {});
   }
+  when_get_ = search(Field::method, "GET").allowed;
   for (std::size_t status = 0; status < kStatuses; ++status) {
     for (std::size_t index = kTraitNames.size(); index < plan.classes.size(); ++index) {
       if (allows_status(plan.classes[index].match.statuses, status))
@@ -123,40 +123,45 @@ Classifier::Facts Classifier::search(Field field, std::string_view text) const {
     }
     case Field::agent: {
       const auto special = static_cast<std::uint64_t>(special_agents_.allows(text));
-      const std::size_t engines = search_engines().size();
       return {patterns(field).allows(text), static_cast<std::uint32_t>(std::countr_zero(special)),
-              static_cast<std::uint32_t>(special >> engines & 1)};
+              static_cast<std::uint32_t>(special >> engines_.size() & 1)};
     }
     default:
       return {patterns(field).allows(text)};
   }
 }
 
-inline Classifier::Facts Classifier::facts(Field field, std::string_view text) {
+inline const Classifier::Facts& Classifier::facts(Field field, std::string_view text) {
   const auto index = static_cast<std::size_t>(field);
   if (text.empty()) return when_empty_[index];
-  return memos_[index].get(text, [&](std::string_view fresh) { return search(field, fresh); });
+  auto& memo = memos_[index];
+  return memo.get(memo.locate(text), [&] { return search(field, text); });
 }
 
 Features Classifier::examine(const Request& request) {
   const auto target = split_target(request.target);
+  auto& paths = memos_[static_cast<std::size_t>(Field::path)];
+  const auto path_hash = paths.locate(target.path);
+
   const auto referer = split_referer(request.referer);
-  const Facts path = facts(Field::path, target.path);
-  const Facts agent = facts(Field::agent, request.user_agent);
-  const Facts host = facts(Field::host, request.host);
+  const Facts& agent = facts(Field::agent, request.user_agent);
+  const Facts& host = facts(Field::host, request.host);
   const auto status = static_cast<std::size_t>(request.status);
-
+  const Bits traits = traits_of(request, referer);
   Bits allowed =
-      path.allowed & agent.allowed & host.allowed & facts(Field::query, target.query).allowed &
-      facts(Field::method, request.method).allowed & statuses_[status < kStatuses ? status : 0];
-  if (!patterns(Field::referer).empty()) allowed &= facts(Field::referer, referer.host).allowed;
+      agent.allowed & host.allowed & facts(Field::query, target.query).allowed &
+      (request.method == "GET" ? when_get_ : facts(Field::method, request.method).allowed) &
+      facts(Field::referer, referer.host).allowed & statuses_[status < kStatuses ? status : 0];
 
-  const auto& engines = search_engines();
-  return {.candidates = (allowed & ~kTraits) | traits_of(request, referer),
+  // Last, since its memo is the one too large for the processor's cache.
+  const Facts& path = paths.get(path_hash, [&] { return search(Field::path, target.path); });
+  allowed &= path.allowed;
+
+  return {.candidates = (allowed & ~kTraits) | traits,
           .path = path.first,
           .shape = path.second,
           .site = host.first,
-          .claims = agent.first < engines.size() ? &engines[agent.first] : nullptr,
+          .claims = agent.first < engines_.size() ? &engines_[agent.first] : nullptr,
           .whitelisted = agent.second != 0};
 }
 

@@ -45,12 +45,15 @@ class Classifier {
   Classification resolve(Bits candidates);
 
  private:
+  // Packed, so that a memo's set fills two cache lines and not three.
+#pragma pack(push, 8)
   struct Facts {
     Bits allowed = 0;
     // A path's hash and shape, a host's hash, or an agent's search engine and whitelisting.
     std::uint32_t first = 0;
     std::uint32_t second = 0;
   };
+#pragma pack(pop)
   struct Resolved {
     Bits candidates = ~Bits{0};
     Classification result;
@@ -58,13 +61,15 @@ class Classifier {
   static constexpr std::size_t kStatuses = 600;
 
   const PatternSet& patterns(Field field) const { return fields_[static_cast<std::size_t>(field)]; }
-  Facts facts(Field field, std::string_view text);
+  const Facts& facts(Field field, std::string_view text);
   Facts search(Field field, std::string_view text) const;
 
   const Plan& plan_;
   std::vector<PatternSet> fields_;
   std::vector<Memo<Facts>> memos_;
   std::array<Facts, kFieldNames.size()> when_empty_;
+  Bits when_get_ = 0;
+  const std::vector<SearchEngine>& engines_ = search_engines();
   /// One "class" for each search engine, and a last one for the whitelist.
   PatternSet special_agents_;
   std::array<Bits, kStatuses> statuses_{};

@@ -91,7 +91,8 @@ std::uint64_t Pipeline::Engine::count(const PlannedRule& rule, const Counter& co
 
   std::uint64_t limit = counter.reach;
   if (learner_ && counter.position == 0) limit = counter.keyed() ? kMaxDistinct : UINT64_MAX;
-  Window& window = subject->window(counter);
+  Window* const found = subject->find(counter);
+  Window& window = found != nullptr ? *found : subject->add(counter);
   window.expire(at - counter.length);
   if (!counter.keyed()) return window.add_amount(at, value, limit);
   if (!counter.by_user) window.remove_key(value, 1);

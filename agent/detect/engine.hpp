@@ -40,6 +40,8 @@ struct Visit {
   Time at;
   /// Empty where the host is not known.
   std::optional<std::uint32_t> site;
+  /// The request is of the class kOrdinary.
+  bool ordinary = false;
 };
 
 /// A request on its way through the rules.
@@ -125,6 +127,7 @@ class Pipeline::Engine {
   void roll_up(const Case& now);
   /// Without its evidence. Empty if nobody is to be banned after all.
   std::optional<Ban> sentence(const PlannedRule& rule, const Visit& visit, std::uint64_t total);
+  bool is_ordinary(const Visit& visit) const;
   bool only_observes(const PlannedRule& rule, const Visit& visit);
   bool stands_for_enforcement(std::string_view name, bool observed, Time now) const;
   bool already_observed(const PlannedRule& rule, const Range& target, Time now) const;

@@ -63,6 +63,7 @@ void Pipeline::Engine::examine(const Request& request, Address address, const Fe
   }
   auto [classes, steps] = setup_->classifier.resolve(candidates | traits_of(subject, now.at));
   now.classes = classes;
+  now.ordinary = (classes & setup_->ordinary) != 0;
   if (!request.answered) steps &= ~plan().response_steps;
   if (sighting == Sighting::passed) steps &= plan().response_steps;
   if (sighting == Sighting::refused) steps = 0;
@@ -127,8 +128,7 @@ void Pipeline::Engine::learn_from(const Case& now) {
   const bool human = (now.classes & setup_->human_signal) != 0;
   if (human && note_human(now, now.subject) && hooks_.human) hooks_.human(now.address, now.at);
 
-  if (now.at >= now.subject.ordinary_until &&
-      ((now.classes & setup_->ordinary) != 0 || now.subject.is_reader(now.at))) {
+  if (now.at >= now.subject.ordinary_until && (now.ordinary || now.subject.is_reader(now.at))) {
     now.subject.ordinary_until = stamp_of(now.at + settings().rules.breaker.window);
     breaker_.note_ordinary(now.at);
   }

@@ -71,28 +71,13 @@ void Pipeline::Engine::forget(const Range& target) {
     });
     if (subject.crawler == CrawlerCheck::impostor) subject.crawler = CrawlerCheck::unknown;
   };
-  const auto forget_in = [&](SubjectTable& table, const Range& unit) {
-    if (!unit.contains(target)) {
-      table.visit([&](Address key, Subject& subject) {
-        if (target.contains(key)) empty(subject);
-      });
-    } else if (Subject* subject = table.find(unit.first())) {
-      empty(*subject);
-    }
-  };
+  clients_.visit(target, client_of(target.first()).bits(), empty);
+
   const Range network = network_of(target.first());
-  if (target.is_v4() && target == network) {
-    // The commonest range is quicker to look up than to walk for.
-    for (std::uint32_t host = 0; host < 256; ++host) {
-      if (Subject* subject = clients_.find(Address::from_v4(target.first().v4() | host))) {
-        empty(*subject);
-      }
-    }
-  } else {
-    forget_in(clients_, client_of(target.first()));
-  }
-  if (target.contains(network)) forget_in(groups_, network);
-  std::erase_if(suggestions_, [&](const auto& entry) { return target.contains(entry.first); });
+  if (!target.contains(network)) return;
+  groups_.visit(target, network.bits(), empty);
+  suggestions_.erase(suggestions_.lower_bound(target),
+                     suggestions_.upper_bound(Range{target.last()}));
 }
 
 Standing Pipeline::Engine::standing(Address address, Time now) const {

@@ -50,7 +50,8 @@ class Planner {
     for (const auto& condition : rule.unless) add_condition(planned, condition, scope, true);
     for (const auto& condition : rule.only_if) add_condition(planned, condition, scope, false);
     if (!rule.forgiven_by.empty()) {
-      add_step(Step::Kind::forgive, {named(rule.forgiven_by), scope.all}, Measure::requests);
+      add_step(Step::Kind::forgive, {named(rule.forgiven_by), scope.all, scope.none},
+               Measure::requests);
     }
     if (rule.count != Measure::bans) add_step(Step::Kind::count_rule, planned.selector, rule.count);
     plan_.rules.push_back(std::move(planned));

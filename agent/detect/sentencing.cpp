@@ -110,14 +110,20 @@ std::optional<Ban> Pipeline::Engine::sentence(const PlannedRule& planned, const 
   return ban;
 }
 
+bool Pipeline::Engine::is_ordinary(const Visit& visit) const {
+  // Many scanners open the home page first. That alone must not let a few of them open the breaker.
+  constexpr Duration kSettlingIn = std::chrono::minutes{1};
+  const Subject* subject = clients_.find(visit.client.first());
+  if (subject == nullptr || visit.at >= subject->ordinary_until) return false;
+  const Time since = subject->ordinary_until - settings().rules.breaker.window;
+  return visit.ordinary || subject->is_reader(visit.at) || visit.at - since >= kSettlingIn;
+}
+
 bool Pipeline::Engine::only_observes(const PlannedRule& planned, const Visit& visit) {
   const Rule& rule = *planned.rule;
   if (rule.observe) return true;
   if (!rule.breaker) return settings().observe;
-  const Subject* subject = clients_.find(visit.client.first());
-  if (subject != nullptr && visit.at < subject->ordinary_until) {
-    breaker_.note_victim(rule.name, client_key(visit.client), visit.at);
-  }
+  if (is_ordinary(visit)) breaker_.note_victim(rule.name, client_key(visit.client), visit.at);
   return settings().observe || breaker_.is_open(rule.name, visit.at);
 }
 

@@ -1,7 +1,6 @@
 #include "subjects.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <tuple>
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -11,22 +10,29 @@
 namespace botguard {
 namespace {
 
-constexpr std::size_t kShardSize = 2048;
+/// Nearly fills a flat map of 1,920 slots.
+constexpr std::size_t kShardSize = 1600;
 constexpr std::size_t kFewestBetweenSweeps = 8;
 /// A full shard gives up this part of its room at once, so that thinning is rare.
 constexpr std::size_t kThinning = 8;
 /// Forgetting a reader exposes it to the rules for strangers, so it ranks with a client that is
 /// this near to a limit.
 constexpr float kWorthOfTrust = 0.3F;
+constexpr Duration kMinute = std::chrono::minutes{1};
 
 void drop_old_events(Subject& subject, Time now, const Plan& plan) {
+  Time first_to_empty = kNever;
   for (Window& window : subject.windows) {
     const Counter* counter = plan.counters[window.counter()];
     window.expire(counter == nullptr ? kNever : now - counter->length);
+    if (counter == nullptr || window.empty()) continue;
+    first_to_empty = std::min(first_to_empty, window.newest() + counter->length);
   }
   if (std::erase_if(subject.windows, [](const Window& window) { return window.empty(); }) > 0) {
     subject.windows.shrink_to_fit();
   }
+  const auto minutes = subject.windows.empty() ? 0 : (first_to_empty - subject.last) / kMinute;
+  subject.rest = static_cast<std::uint16_t>(std::clamp<std::int64_t>(minutes + 2, 1, UINT16_MAX));
 }
 
 bool is_blank(const Subject& subject, Time now) {
@@ -34,7 +40,7 @@ bool is_blank(const Subject& subject, Time now) {
          now >= std::max({subject.reader_until, subject.ordinary_until, subject.checked_until});
 }
 
-float worth_keeping(const Subject& subject, Time now, const Plan& plan) {
+std::uint8_t worth_keeping(const Subject& subject, Time now, const Plan& plan) {
   const bool trusted = subject.is_reader(now) || subject.crawler == CrawlerCheck::genuine;
   float worth = trusted ? kWorthOfTrust : 0;
   for (const Window& window : subject.windows) {
@@ -43,20 +49,30 @@ float worth_keeping(const Subject& subject, Time now, const Plan& plan) {
     const auto total = window.total_after(now - counter->length, counter->keyed());
     worth = std::max(worth, static_cast<float>(total) / static_cast<float>(counter->limit + 1));
   }
-  return worth;
+  return static_cast<std::uint8_t>(std::min(worth, 1.0F) * UINT8_MAX);
+}
+
+/// True if nothing is left of it.
+bool sweep(Subject& subject, Time now, const Plan& plan) {
+  // One source may be hours behind another. A subject that is still being heard from is left as it
+  // is, or the newer source's clock would empty its windows.
+  if (subject.rest == 0) {
+    subject.rest = 1;
+    subject.worth = worth_keeping(subject, subject.last, plan);
+    return false;
+  }
+  if (now - subject.last >= (subject.rest - 1) * kMinute) {
+    drop_old_events(subject, now, plan);
+    subject.worth = worth_keeping(subject, now, plan);
+  }
+  return is_blank(subject, now);
 }
 
 }  // namespace
 
-Window* Subject::find(const Counter& counter) {
-  const auto found = std::ranges::find(windows, counter.id, &Window::counter);
-  return found == windows.end() ? nullptr : &*found;
-}
-
-Window& Subject::window(const Counter& counter) {
+Window& Subject::add(const Counter& counter) {
   // Doubling would leave the average client with more unused room than used.
-  constexpr std::size_t kGrowth = 3;
-  if (Window* found = find(counter)) return *found;
+  constexpr std::size_t kGrowth = 4;
   if (windows.size() == windows.capacity()) windows.reserve(windows.size() + kGrowth);
   return windows.emplace_back(counter.id);
 }
@@ -73,7 +89,7 @@ struct SubjectTable::Shard {
 };
 
 SubjectTable::SubjectTable(std::size_t capacity)
-    : shards_(std::bit_ceil(capacity / kShardSize)),
+    : shards_(capacity / kShardSize + 1),
       shard_capacity_{std::max<std::size_t>(1, capacity / shards_.size())} {}
 
 SubjectTable& SubjectTable::operator=(SubjectTable&&) noexcept = default;
@@ -81,7 +97,7 @@ SubjectTable::~SubjectTable() = default;
 
 std::size_t SubjectTable::shard_of(Address key) const {
   // Unseeded, so that a replay forgets the same clients every time.
-  return (mix(key.high(), key.low()) >> 20) & (shards_.size() - 1);
+  return (mix(key.high(), key.low()) & UINT32_MAX) * shards_.size() >> 32;
 }
 
 Subject& SubjectTable::touch(Address key, Time now, const Plan& plan) {
@@ -94,28 +110,22 @@ Subject& SubjectTable::touch(Address key, Time now, const Plan& plan) {
     found = shard.subjects.try_emplace(key).first;
   }
   Subject& subject = found->second;
-  subject.touched = true;
+  subject.rest = 0;
   subject.last = std::max(subject.last, now);
   return subject;
 }
 
 void SubjectTable::tidy(Shard& shard, Time now, const Plan& plan) {
   auto& subjects = shard.subjects;
-  // One source may be hours behind another. A subject that is still being heard from is spared the
-  // sweep, or the newer source's clock would empty its windows.
-  boost::unordered::erase_if(subjects, [&](auto& entry) {
-    if (std::exchange(entry.second.touched, false)) return false;
-    drop_old_events(entry.second, now, plan);
-    return is_blank(entry.second, now);
-  });
+  boost::unordered::erase_if(subjects, [&](auto& entry) { return sweep(entry.second, now, plan); });
 
   const std::size_t keep = shard_capacity_ - std::max<std::size_t>(1, shard_capacity_ / kThinning);
   const bool was_full = shard.additions_until_sweep > 0 || subjects.size() >= shard_capacity_;
   if (was_full && subjects.size() > keep) {
-    std::vector<std::tuple<float, Time, Address>> ranked;
+    std::vector<std::tuple<std::uint8_t, Time, Address>> ranked;
     ranked.reserve(subjects.size());
     for (const auto& [key, subject] : subjects) {
-      ranked.emplace_back(worth_keeping(subject, now, plan), subject.last, key);
+      ranked.emplace_back(subject.worth, subject.last, key);
     }
     const auto kept = ranked.end() - static_cast<std::ptrdiff_t>(keep);
     std::nth_element(ranked.begin(), kept, ranked.end());
@@ -123,7 +133,7 @@ void SubjectTable::tidy(Shard& shard, Time now, const Plan& plan) {
       forgotten_ += subjects.erase(std::get<Address>(*loser));
     }
   }
-  shard.additions_until_sweep = std::max(kFewestBetweenSweeps, subjects.size() / 4);
+  shard.additions_until_sweep = std::max(kFewestBetweenSweeps, subjects.size() / 2);
 }
 
 Subject* SubjectTable::find(Address key) {
@@ -136,9 +146,24 @@ const Subject* SubjectTable::find(Address key) const {
   return found == subjects.end() ? nullptr : &found->second;
 }
 
-void SubjectTable::visit(const std::function<void(Address, Subject&)>& visitor) {
+void SubjectTable::visit(const Range& range, int key_bits,
+                         const std::function<void(Subject&)>& visitor) {
+  constexpr int kMostBitsToTry = 16;
+  const int free_bits = std::max(0, key_bits - range.bits());
+  if (free_bits == 0 || (free_bits <= kMostBitsToTry && std::size_t{1} << free_bits < size())) {
+    const Address first = range.first().masked(key_bits);
+    for (std::uint64_t index = 0; index >> free_bits == 0; ++index) {
+      const Bits offset = Bits{index} << (128 - key_bits);
+      Subject* subject = find({first.high() | static_cast<std::uint64_t>(offset >> 64),
+                               first.low() | static_cast<std::uint64_t>(offset)});
+      if (subject != nullptr) visitor(*subject);
+    }
+    return;
+  }
   for (Shard& shard : shards_) {
-    for (auto& [key, subject] : shard.subjects) visitor(key, subject);
+    for (auto& [key, subject] : shard.subjects) {
+      if (range.contains(key)) visitor(subject);
+    }
   }
 }
 

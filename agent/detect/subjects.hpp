@@ -20,9 +20,13 @@ inline Stamp stamp_of(Time time) { return std::chrono::time_point_cast<Stamp::du
 
 /// What is remembered of one client, network, AS or site.
 struct Subject {
-  Window* find(const Counter& counter);
-  /// Adds the window if there is none.
-  Window& window(const Counter& counter);
+  Window* find(const Counter& counter) {
+    for (Window& window : windows) {
+      if (window.counter() == counter.id) return &window;
+    }
+    return nullptr;
+  }
+  Window& add(const Counter& counter);
   std::uint64_t total(const Counter& counter, Time now) const;
   bool is_reader(Time now) const { return now < reader_until; }
 
@@ -36,8 +40,13 @@ struct Subject {
   /// Until then its claim to be a search engine needs no new look-up.
   Stamp checked_until{};
   CrawlerCheck crawler = CrawlerCheck::unknown;
-  /// Seen since its shard was last swept.
-  bool touched = true;
+
+  // The table's notes, which spare its sweeps a look into every subject's windows.
+  /// How near it is to a limit, out of 255.
+  std::uint8_t worth = 0;
+  /// 0 if it has been seen since the last sweep. Else no window empties until it has been idle for
+  /// one minute less than this.
+  std::uint16_t rest = 0;
 };
 
 /// A bounded table of subjects. It forgets the idle as it goes, and the least suspicious when full.
@@ -53,7 +62,8 @@ class SubjectTable {
   Subject& touch(Address key, Time now, const Plan& plan);
   Subject* find(Address key);
   const Subject* find(Address key) const;
-  void visit(const std::function<void(Address, Subject&)>& visitor);
+  /// Visits those that overlap `range`, where each key stands for a range of `key_bits`.
+  void visit(const Range& range, int key_bits, const std::function<void(Subject&)>& visitor);
 
   std::size_t size() const;
   std::uint64_t forgotten() const { return forgotten_; }

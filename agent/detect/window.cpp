@@ -16,10 +16,9 @@ std::uint64_t Window::total_after(Time cutoff, bool keyed) const {
   return total;
 }
 
-void Window::expire(Time cutoff) {
-  if (empty() || events().front().at > ticks(cutoff)) return;
-  if (events().back().at <= ticks(cutoff)) return clear();
-  while (events().front().at <= ticks(cutoff)) drop_oldest();
+void Window::drop_until(Time cutoff) {
+  if (newest() <= cutoff) return clear();
+  while (oldest() <= cutoff) drop_oldest();
 }
 
 std::uint64_t Window::add_amount(Time at, std::uint32_t amount, std::uint64_t limit) {

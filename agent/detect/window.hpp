@@ -23,13 +23,16 @@ class Window {
 
   std::uint32_t counter() const { return counter_; }
   bool empty() const { return events().empty(); }
-  /// Must not be empty.
+  // For these two it must not be empty.
   Time oldest() const { return Time{Duration{events().front().at}}; }
+  Time newest() const { return Time{Duration{events().back().at}}; }
 
   /// The total of the events after `cutoff`.
   std::uint64_t total_after(Time cutoff, bool keyed) const;
   /// Drops the events at or before `cutoff`.
-  void expire(Time cutoff);
+  void expire(Time cutoff) {
+    if (!empty() && oldest() <= cutoff) drop_until(cutoff);
+  }
 
   // Each returns the new total.
   std::uint64_t add_amount(Time at, std::uint32_t amount, std::uint64_t limit);
@@ -62,6 +65,7 @@ class Window {
   std::uint64_t sum() const;
   void push(Event event);
   void change_newest(std::int64_t by);
+  void drop_until(Time cutoff);
   void drop_oldest();
   void drop(std::size_t position);
 

@@ -86,11 +86,19 @@ TEST_F(Default, APersonIsKnownWithoutAReferer) {
 }
 
 TEST_F(Default, AClumsilyFakedRefererExcusesNothing) {
-  for (const char* referer : {"www.google.com", "https://www.google.com", "http://203.0.113.9:80/a",
-                              "http://site.example/.env"}) {
-    EXPECT_EQ(rule_for({.target = "/.env", .agent = kFirefox, .referer = referer}), "probe")
+  for (const char* referer : {"www.google.com", "https://www.google.com", "http://203.0.113.9/",
+                              "http://site.example/HNAP1/"}) {
+    EXPECT_EQ(rule_for({.target = "/HNAP1/", .agent = kFirefox, .referer = referer}), "probe")
         << referer;
   }
+}
+
+TEST_F(Default, OwnersAndConsolesMayUseWhatLooksLikeAProbe) {
+  EXPECT_EQ(rule_for({"/admin/backup.zip", 401}), "");
+  EXPECT_EQ(rule_for({"/export/dump.sql.gz", 302}), "");
+  EXPECT_EQ(rule_for({"/export/dump.sql.gz", 404}), "deep-probe");
+  EXPECT_EQ(rule_for({"/?query=SELECT+1+UNION+ALL+SELECT+x", 400}), "");
+  EXPECT_EQ(rule_for({.target = "/?q=etc/passwd", .status = 301, .agent = kFirefox}), "");
 }
 
 TEST_F(Default, ACodeForgesTrafficBansNobody) {
@@ -308,6 +316,16 @@ TEST_F(Default, TheBreakerIgnoresBotsAndASmallShare) {
     repeat(40, {.from = fmt::format("198.18.{}.1", number), .auth = AuthFlag::failed});
   }
   EXPECT_EQ(bans.size(), 115);
+  EXPECT_THAT(pipeline.alarms(now), IsEmpty());
+}
+
+TEST_F(Default, BotsThatOpenTheHomePageFirstDoNotOpenTheBreaker) {
+  for (int number = 1; number <= 50; ++number) {
+    Hit hit{.from = fmt::format("198.19.{}.1", number), .agent = kFirefox};
+    send(hit);
+    if (number % 2 == 0) hit = {.target = "/guess{}", .status = 404, .from = hit.from};
+    EXPECT_NE(repeat(1000, hit, 10ms), 0);
+  }
   EXPECT_THAT(pipeline.alarms(now), IsEmpty());
 }
 

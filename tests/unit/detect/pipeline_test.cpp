@@ -62,6 +62,17 @@ TEST(Observing, BansOnceAndShadowsNoEnforcingRule) {
   EXPECT_THAT(site.banned_by(), ElementsAre("trial?", "mine"));
 }
 
+TEST(Observing, TheBreakerCatchesARuleThatBansEveryVisitor) {
+  Site site{only_rule("path = '/*'\naction = 'ban'")};
+  for (int number = 1; number <= 12; ++number) {
+    const Hit visit{.from = fmt::format("192.0.2.{}", number), .agent = kFirefox};
+    EXPECT_EQ(site.repeat(1, visit), number < 10 ? 1 : 0);
+  }
+  EXPECT_EQ(site.pipeline.alarms(site.now).size(), 1);
+  site.pipeline.reconfigure(Site::with_rules({}, only_rule("path = '/trap'\naction = 'ban'")));
+  EXPECT_THAT(site.pipeline.alarms(site.now), IsEmpty());
+}
+
 TEST(Observing, TheWholeDaemonRecordsWhatItWouldHaveDone) {
   Site site{"", {.observe = true}};
   EXPECT_EQ(site.repeat(2000, {"/.env{}", 404}), 0);
@@ -143,6 +154,7 @@ TEST(Upkeep, ForgettingEmptiesWindows) {
     Site site{kThreeAMinute};
     site.repeat(3, {});
     site.repeat(3, {.from = "198.18.0.1"});
+    site.repeat(300, {.from = "2001:db8:{}::1"});
     site.pipeline.forget(range(target));
     EXPECT_EQ(site.repeat(9, {}), 4) << target;
     EXPECT_EQ(site.repeat(9, {.from = "198.18.0.1"}), 1) << target;

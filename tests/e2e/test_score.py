@@ -1,0 +1,39 @@
+"""The default profile over real sites' logs, against labels that know each client's whole history."""
+
+import collections
+import ipaddress
+import runpy
+
+import pytest
+
+from lab import ctl_json
+
+LEAST_BANNED = {"prober": 0.99, "scanner": 0.99, "guesser": 0.90}
+NEVER_BANNED = ["reader", "welcome"]
+
+
+def test_default_profile_bans_attackers_and_no_visitor(samples):
+    labeller = samples.parent / "score"
+    if not labeller.is_file():
+        pytest.skip(f"the optional labeller is not at {labeller}")
+    score = runpy.run_path(str(labeller))
+
+    everyone, banned = collections.defaultdict(set), set()
+    for log in sorted((samples / "logs").glob("*.log")):
+        targets = {ban["target"] for ban in ctl_json("replay", log)["bans"]}
+        edges = [target for target in targets for network in score["NOT_CLIENTS"]
+                 if ipaddress.ip_network(target).overlaps(network)]
+        assert not edges, f"{log.name}: CDN edges or private addresses were banned"
+
+        labels = score["labels"](score["read"](log))
+        for client, label in labels.items():
+            everyone[label].add((log.name, client))
+        banned |= {(log.name, client) for client in score["covered"](labels, targets)}
+
+    for label, share in LEAST_BANNED.items():
+        missed = everyone[label] - banned
+        assert everyone[label], f"the logs hold no {label}"
+        assert len(missed) <= (1 - share) * len(everyone[label]), f"{label}s missed: {missed}"
+    for label in NEVER_BANNED:
+        assert everyone[label], f"the logs hold no {label}"
+        assert not everyone[label] & banned, f"banned, though labelled {label}"
