@@ -136,7 +136,8 @@ void ban(const Options& options) {
 void unban(const Options& options) {
   const bool selects = options.rule || options.since || options.all;
   if (selects == !options.operands.empty()) {
-    throw Failure{Exit::bad_usage, "name either targets, or --rule, --since or --all"};
+    throw Failure{Exit::bad_usage,
+                  "unclear what to unban; name either targets, or --rule, --since or --all"};
   }
   const std::vector<Target> targets = read_targets(options);
   json::object selection{{"since", milliseconds(options.since, "--since")}};

@@ -79,6 +79,7 @@ void read_identity(const Section& section, Config& config) {
   assign(config.identity.ipv6_prefix, section.integer("ipv6_prefix", 32, 128));
   config.protection.proxies = config.identity.trusted_proxies;
   config.pipeline.ipv6_prefix = config.identity.ipv6_prefix;
+  config.xdp.ipv6_prefix = config.identity.ipv6_prefix;
 }
 
 void read_whitelist(const Section& section, Config& config) {

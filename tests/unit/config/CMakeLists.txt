@@ -1,0 +1,3 @@
+botguard_test(config
+  SOURCES config_test.cpp identity_test.cpp
+  USES config)
