@@ -168,7 +168,7 @@ void Conversation::on_foreign_response() {
 Conversation::Exchange& Conversation::enqueue(const Request& request, Kind kind, FrameTime at) {
   // A client that always pipelines never lets the queue run empty.
   if (first_unanswered_ > 0 && used_ == exchanges_.size() && first_unanswered_ * 2 >= used_) {
-    std::ranges::rotate(exchanges_, exchanges_.begin() + first_unanswered_);
+    std::rotate(exchanges_.begin(), exchanges_.begin() + first_unanswered_, exchanges_.end());
     used_ -= first_unanswered_;
     first_unreported_ -= first_unanswered_;
     first_unanswered_ = 0;

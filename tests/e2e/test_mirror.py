@@ -60,6 +60,7 @@ def test_a_mirrored_scanner_is_dropped_while_a_reader_carries_on(lab, address):
     assert reader.get("/") == scanner.get("/") == 200
 
     scanner.offend("/.env")
+    eventually(guard.bans, "a ban")
     eventually(scanner.is_dropped)
     assert reader.get("/") == 200
     assert len(guard.bans()) == 1
@@ -151,3 +152,20 @@ def test_an_unknown_interface_is_named_with_the_fix(lab):
     done = run(*lab.botguard(mirror("nothing0")).command(), check=False, timeout=60)
     assert done.returncode != 0
     assert "cannot mirror 'nothing0': no such interface; choose a name" in done.stderr
+
+
+def test_a_missing_privilege_is_named_with_the_fix(lab):
+    command = lab.botguard(mirror()).command()
+    done = run("setpriv", "--bounding-set=-net_raw", "--inh-caps=-net_raw", *command, check=False,
+               timeout=60)
+    assert done.returncode != 0
+    assert "no permission to capture; run as root or with CAP_NET_RAW" in done.stderr
+
+
+@pytest.mark.parametrize("source, fix", [
+    (mirror(""), "give a name that `ip link` lists"),
+    (mirror(more='vxlan_senders = ["0.0.0.0/0"]'), "name the hosts that mirror traffic"),
+])
+def test_an_unusable_setting_is_refused(lab, source, fix):
+    done = run(*lab.botguard(source).command(), check=False, timeout=60)
+    assert done.returncode == 2 and fix in done.stderr
