@@ -106,7 +106,7 @@ TEST_F(Default, ACodeForgesTrafficBansNobody) {
     for (const char* target :
          {"/ada/app{}/blob/main/.env.example", "/ada/app{}/src/branch/main/.htaccess",
           "/ada/app{}/-/raw/main/wp-config.php", "/app{}.git/tree/etc/passwd",
-          "/ada/app{}/raw/main/vendor/phpunit/phpunit/composer.json"}) {
+          "/ada/app{}/raw/main/vendor/phpunit/phpunit/src/Util/PHP/eval-stdin.php"}) {
       for (const int status : {200, 302}) {
         EXPECT_EQ(repeat(20, {.target = target, .status = status, .agent = agent}, 5s), 0)
             << target;
@@ -218,6 +218,7 @@ TEST_F(Default, ASuccessWithoutANameForgivesAFew) {
 }
 
 TEST_F(Default, ExpiredTokensAndJetpackAreNoGuessing) {
+  EXPECT_EQ(repeat(100, {.target = "/api/me", .status = 401, .agent = "okhttp/4.12.0"}), 0);
   EXPECT_EQ(repeat(100, {"/api/items/{}", 401}), 0);
   EXPECT_EQ(
       repeat(100, {.target = "/login", .status = 401, .method = "POST", .auth = AuthFlag::expired}),
