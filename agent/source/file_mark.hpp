@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -15,7 +14,10 @@ struct FileId {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
 
-  friend auto operator<=>(const FileId&, const FileId&) = default;
+  friend bool operator==(const FileId&, const FileId&) = default;
+  friend bool operator<(const FileId& left, const FileId& right) {
+    return left.device != right.device ? left.device < right.device : left.inode < right.inode;
+  }
 };
 
 /// Knows a log by its first bytes, which survive a copy and compression, and which change when the
