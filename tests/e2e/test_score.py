@@ -1,4 +1,4 @@
-"""The default profile over real sites' logs, against labels that know each client's whole history."""
+"""The default profile over real logs, against labels that know each client's whole history."""
 
 import collections
 import ipaddress
