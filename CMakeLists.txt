@@ -4,6 +4,7 @@ project(botguard VERSION 0.1.0 LANGUAGES C CXX)
 option(BOTGUARD_TESTS "Build the tests and benchmarks" OFF)
 
 include(cmake/Compiler.cmake)
+include(cmake/Sanitizers.cmake OPTIONAL)
 include(cmake/Dependencies.cmake)
 include(cmake/Module.cmake)
 

@@ -65,7 +65,7 @@ class Client:
         """True if a connection attempt gets neither an answer nor a refusal."""
         try:
             self.connect(port, timeout=0.4, server=server).close()
-        except ConnectionRefusedError:
+        except ConnectionError:
             return False
         except Silence:
             return True
