@@ -40,7 +40,9 @@ Verdict Pipeline::Engine::judge(const Request& request) {
       gate && request.answered ? ledger_.settle(request, settings().started) : Sighting::unseen;
   verdict.seen_at_gate = sighting != Sighting::unseen;
   examine(request, address, features, sighting, verdict);
-  if (gate && !request.answered) ledger_.record(request, verdict.decision != Decision::allow);
+  if (gate && !request.answered) {
+    ledger_.record(request, verdict.shed || verdict.decision != Decision::allow);
+  }
   return verdict;
 }
 
@@ -79,6 +81,9 @@ void Pipeline::Engine::examine(const Request& request, Address address, const Fe
     if (!verdict.lift) refuse(*ban, verdict);
     return;
   }
+  const bool stranger = !verdict.reader && !verdict.verified_crawler;
+  verdict.shed = !request.answered && stranger && settings().sheds && settings().sheds(request);
+  if (verdict.shed) return;
   for_each_bit(steps, [&](std::size_t index) { run(plan().steps[index], now); });
   if (!verdict.bans.empty()) roll_up(now);
 }

@@ -45,6 +45,9 @@ struct PipelineSettings {
   std::map<std::string, std::vector<Range>, std::less<>> crawler_ranges;
   /// Without it, rules that count per AS do nothing.
   std::function<std::optional<AutonomousSystem>(Address)> find_as;
+  /// Asked about a gate call from a stranger that is not banned. If it says yes, no rule counts the
+  /// request or its log line.
+  std::function<bool(const Request&)> sheds;
 };
 
 enum class Decision : std::uint8_t { allow, banned, throttled };
@@ -61,6 +64,8 @@ struct Verdict {
   bool spared = false;
   /// The log line of a request that the gate has judged already.
   bool seen_at_gate = false;
+  /// PipelineSettings::sheds said yes. The decision is still `allow`.
+  bool shed = false;
   bool reader = false;
   bool verified_crawler = false;
 

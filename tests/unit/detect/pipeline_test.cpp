@@ -138,6 +138,17 @@ TEST(Gate, CallsForgottenForRoomAreStillNotCountedTwice) {
   EXPECT_EQ(site.repeat(3, {"/"}), 0);
 }
 
+TEST(Gate, AShedRequestCountsAgainstNobody) {
+  Site site{kThreeAMinute, {.gate = true, .sheds = [](const Request&) { return true; }}};
+  for (int request = 0; request < 9; ++request) {
+    EXPECT_TRUE(site.send({"/diff", kAtGate}).shed);
+    site.send({"/diff", 429});
+  }
+  EXPECT_THAT(site.bans, IsEmpty());
+  site.pipeline.take_human_signal(address(kClient), site.now);
+  EXPECT_FALSE(site.send({"/diff", kAtGate}).shed);
+}
+
 TEST(Gate, WaitingOutAThrottleIsEnough) {
   Site site{only_rule("limit = 3\naction = 'throttle'"), {.gate = true}};
   site.repeat(3, {"/", kAtGate}, 1s);
