@@ -1,11 +1,10 @@
 #pragma once
 
 #include "botguard/config/section.hpp"
+#include "botguard/metrics/settings.hpp"
 
 namespace botguard {
 
-struct MetricsSettings {};
-
-inline std::optional<MetricsSettings> read_metrics(const Section& /*root*/) { return {}; }
+std::optional<MetricsSettings> read_metrics(const Section& root);
 
 }  // namespace botguard
