@@ -12,7 +12,7 @@ struct DnsSettings {
   bool enabled = true;
   /// Empty for those in /etc/resolv.conf.
   std::vector<Endpoint> resolvers;
-  /// For one query, over all its tries.
+  /// For each resolver, over both tries of one query.
   Duration timeout = std::chrono::seconds{5};
   int queries_per_second = 100;
 
