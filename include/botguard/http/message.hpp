@@ -4,11 +4,17 @@
 #include <string_view>
 #include <vector>
 
+#include "botguard/core/text.hpp"
+
 namespace botguard::http {
 
 struct Field {
   std::string_view name;
   std::string_view value;
+
+  bool is(std::string_view wanted) const {
+    return name.size() == wanted.size() && (name == wanted || equals_ignoring_case(name, wanted));
+  }
 };
 
 /// A request without its body, which is never read. The views last until the handler returns.
