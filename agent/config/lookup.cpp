@@ -9,6 +9,7 @@
 #include "botguard/detect/crawlers.hpp"
 #include "botguard/lookup/as_database.hpp"
 #include "botguard/lookup/published_ranges.hpp"
+#include "botguard/web/url.hpp"
 
 namespace botguard {
 namespace {
@@ -44,7 +45,10 @@ DnsSettings read_dns(const Section& section) {
 }
 
 Result<> check(const RangeSource& source) {
-  if (source.is_url()) return {};
+  if (source.is_url()) {
+    const auto url = Url::parse(source.place);
+    return url ? Result<>{} : url.error();
+  }
   if (source.place.find("://") != std::string::npos) {
     return Error{"whoever can alter this list is exempt from rules; use an https:// URL or a file"};
   }

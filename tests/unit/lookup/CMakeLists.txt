@@ -1,0 +1,3 @@
+botguard_test(lookup
+  SOURCES lookup_test.cpp
+  USES lookup config)

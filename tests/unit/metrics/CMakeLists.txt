@@ -1,0 +1,3 @@
+botguard_test(metrics
+  SOURCES metrics_test.cpp
+  USES metrics)
