@@ -67,7 +67,8 @@ void Connection::receive() {
 void Connection::serve_input() {
   // Parsing again for every byte that trickles in would take quadratic time.
   const std::size_t from = searched_ - std::min(searched_, kEndOfHead.size());
-  if (input_.size() < pool_.limits.head_bytes && input_.find(kEndOfHead, from) == std::string::npos) {
+  if (input_.size() < pool_.limits.head_bytes &&
+      input_.find(kEndOfHead, from) == std::string::npos) {
     searched_ = input_.size();
     return;
   }

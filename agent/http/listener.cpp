@@ -97,7 +97,8 @@ Result<std::unique_ptr<Listener>> Listener::open(const Endpoint& endpoint,
     setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     setsockopt(fd.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   }
-  if (bind(fd.get(), &address.any, sizeof address.local) != 0) return cannot_listen(endpoint, errno);
+  if (bind(fd.get(), &address.any, sizeof address.local) != 0)
+    return cannot_listen(endpoint, errno);
 
   auto listener = std::make_unique<Listener>(std::move(fd), endpoint.path);
   if (endpoint.is_unix()) {

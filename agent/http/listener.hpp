@@ -20,7 +20,8 @@ struct Caller {
 class Listener {
  public:
   static Result<std::unique_ptr<Listener>> open(const Endpoint& endpoint, const std::string& group);
-  Listener(UniqueFd socket, std::string path) : socket_{std::move(socket)}, path_{std::move(path)} {}
+  Listener(UniqueFd socket, std::string path)
+      : socket_{std::move(socket)}, path_{std::move(path)} {}
   ~Listener();
 
   int fd() const { return socket_.get(); }

@@ -39,6 +39,7 @@ class PollingServer final : public Server {
     if (settings.callers != settings_.callers) {
       // A caller that is no longer named must not stay on by keeping its connection.
       while (!pool_.idle.empty()) pool_.idle.front()->close();
+      pool_.counters.latest_forbidden.reset();
     }
     settings_ = settings;
     callers_ = RangeSet{settings.callers};

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "botguard/config/section.hpp"
+#include "botguard/gate/settings.hpp"
 
 namespace botguard {
 
-struct GateSettings {};
-
-inline std::optional<GateSettings> read_gate(const Section& /*root*/) { return {}; }
+/// Empty without a [gate] table.
+std::optional<GateSettings> read_gate(const Section& root);
 
 }  // namespace botguard

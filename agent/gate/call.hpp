@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "botguard/core/request.hpp"
+#include "botguard/http/message.hpp"
+
+namespace botguard::gate {
+
+/// The Botguard-Refusals header: how the web server wants to hear of a refusal.
+enum class Delivery : std::uint8_t {
+  /// In full, after any tarpit.
+  whole,
+  /// At once, as a ticket that it redeems with a longer timeout.
+  deferred,
+  /// In full, with no tarpit.
+  immediate,
+};
+
+/// One call to /check. Its views point into the head and into itself.
+class Call {
+ public:
+  Call(const http::Head& head, Time now);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  Request request;
+  std::string_view id;
+  Delivery delivery = Delivery::whole;
+  bool has_cookies = false;
+  /// It has the two headers without which nothing can be judged.
+  bool complete = false;
+
+ private:
+  void read(const http::Field& field);
+
+  std::string_view hops_;
+  std::string joined_hops_;
+  std::string user_;
+};
+
+}  // namespace botguard::gate

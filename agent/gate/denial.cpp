@@ -1,0 +1,94 @@
+#include "denial.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "botguard/core/text.hpp"
+#include "passes.hpp"
+
+namespace botguard::gate {
+namespace {
+
+// The empty icon keeps a browser from asking for one, and the empty link names this very page.
+constexpr std::string_view kPage = R"(<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta name="color-scheme" content="light dark">
+<link rel="icon" href="data:,">
+<title>{0}</title>
+<body style="font: 1.1em/1.5 sans-serif; max-width: 32em; margin: 15vh auto; padding: 0 1em">
+<h1>{0}</h1>
+<p>This part of the site is under heavy automated traffic. {1}
+<p><a href="">Continue</a>
+</html>
+)";
+
+std::string shedding_page(bool reloads) {
+  if (reloads) return fmt::format(kPage, "One moment", "Your page will load by itself.");
+  return fmt::format(kPage, "A cookie is needed",
+                     "Allow cookies for this site and continue, or come back a little later.");
+}
+
+std::string_view verdict_of(Outcome outcome) {
+  if (outcome == Outcome::banned) return "banned";
+  return outcome == Outcome::closed ? "closed" : "throttled";
+}
+
+std::string_view name_of(Outcome outcome) {
+  return kOutcomeNames.at(static_cast<std::size_t>(outcome));
+}
+
+bool is_cookie_text(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_' || c == '=' || c == '.';
+}
+
+}  // namespace
+
+http::Response Denial::response() const {
+  http::Response answer{429};
+  if (outcome == Outcome::banned) {
+    answer = http::Response::text(403, "Forbidden\n");
+  } else if (outcome == Outcome::closed) {
+    answer = http::Response::text(503, "Service unavailable\n");
+  } else if (outcome == Outcome::shed) {
+    answer.body = shedding_page(reloads);
+    answer.with("Content-Type", "text/html; charset=utf-8");
+    answer.with("Set-Cookie", fmt::format("{}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax", pass,
+                                          kPassLife.count()));
+    if (reloads) answer.with("Refresh", "1");
+  } else {
+    answer.body = fmt::format(R"({{"error":"{}"}})", name_of(outcome));
+    answer.with("Content-Type", "application/json");
+  }
+  if (outcome != Outcome::banned) answer.with("Retry-After", std::to_string(retry_after.count()));
+  // A CDN that kept a refusal would serve it to everyone.
+  answer.with("Cache-Control", "private, no-store").with("Botguard-Verdict", verdict_of(outcome));
+  return answer;
+}
+
+http::Response Denial::ticket() const {
+  http::Response answer{403};
+  answer.with("Botguard-Verdict", verdict_of(outcome));
+  answer.with(kTicketField, fmt::format("{}:{}:{}:{}:{:d}", name_of(outcome), hold.count(),
+                                        retry_after.count(), pass, reloads));
+  return answer;
+}
+
+std::optional<Denial> Denial::redeem(std::string_view ticket) {
+  const auto parts = split(ticket, ':');
+  if (parts.size() != 5) return std::nullopt;
+  const auto* const name = std::ranges::find(kOutcomeNames, parts[0]);
+  const auto hold = parse_number<std::uint32_t>(parts[1]);
+  const auto retry_after = parse_number<std::uint32_t>(parts[2]);
+  if (name == kOutcomeNames.begin() || name == kOutcomeNames.end() || !hold || !retry_after ||
+      !std::ranges::all_of(parts[3], is_cookie_text)) {
+    return std::nullopt;
+  }
+  return Denial{static_cast<Outcome>(name - kOutcomeNames.begin()),
+                std::min(Duration{*hold}, kLongestHold), std::chrono::seconds{*retry_after},
+                std::string{parts[3]}, parts[4] == "1"};
+}
+
+}  // namespace botguard::gate

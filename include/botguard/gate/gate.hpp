@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "botguard/core/request.hpp"
+#include "botguard/gate/settings.hpp"
+#include "botguard/http/server.hpp"
+
+namespace botguard {
+
+enum class Outcome : std::uint8_t { allow, banned, rate_limited, auth_throttled, shed, closed };
+inline constexpr std::array<std::string_view, 6> kOutcomeNames = {
+    "allow", "banned", "rate_limited", "auth_throttled", "shed", "closed"};
+
+struct Ruling {
+  Outcome outcome = Outcome::allow;
+  /// When the ban or throttle ends.
+  Time until{};
+  /// The refusal is held for a random time between these.
+  Duration least_hold{};
+  Duration most_hold{};
+};
+
+/// Whom the gate consults. It must answer from memory.
+class Judge {
+ public:
+  virtual ~Judge() = default;
+
+  /// Sets `request.client`.
+  virtual void identify(Request& request) const = 0;
+  /// The unit that is counted and banned, and that a pass is good for.
+  virtual Range client_of(Address address) const = 0;
+  virtual bool is_banned(Address address, Time now) const = 0;
+  /// Counts the request. `has_pass` says that its browser has been through the shedding page.
+  virtual Ruling judge(Request& request, bool has_pass) = 0;
+};
+
+struct GateCounters {
+  /// Calls to /check, by Outcome.
+  std::array<std::uint64_t, kOutcomeNames.size()> answers{};
+  /// Calls that repeated an X-Request-ID, and were not judged again.
+  std::uint64_t repeats = 0;
+  /// Calls that named no client or no URI.
+  std::uint64_t incomplete = 0;
+  std::size_t held = 0;
+  /// Refusals that went out at once, since GateSettings::max_held were held already.
+  std::uint64_t not_held = 0;
+  Time last_asked{};
+  Time last_incomplete{};
+  http::ServerCounters server;
+};
+
+/// Tells web servers what to do with each request. docs/gate.md gives the protocol.
+class Gate {
+ public:
+  /// `judge` must outlive the gate.
+  static Result<std::unique_ptr<Gate>> open(EventLoop& loop, const GateSettings& settings,
+                                            Judge& judge);
+  /// Held refusals go out now, so that a restart lets none of them through.
+  virtual ~Gate() = default;
+
+  /// Keeps held requests and passes.
+  virtual Result<> configure(const GateSettings& settings) = 0;
+  /// Whether this client has lately shown a pass.
+  virtual bool passed(Address address, Time now) const = 0;
+  virtual GateCounters counters() const = 0;
+};
+
+}  // namespace botguard
