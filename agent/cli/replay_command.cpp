@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "botguard/core/text.hpp"
+#include "botguard/detect/wave_json.hpp"
 #include "botguard/report/replay.hpp"
 #include "commands.hpp"
 #include "log_input.hpp"
@@ -39,14 +40,16 @@ void print_as_json(const Replay& replay, const LogSummary& summary, const Option
                       {"warnings", json_texts(summary.warnings)}};
   result["bans"] = std::move(bans);
   result["throttles"] = std::move(throttles);
-  result["waves"] = json::array{};
+  json::array waves;
+  for (const Wave& wave : replay.waves()) waves.push_back(wave_as_json(wave));
+  result["waves"] = std::move(waves);
   print_json(result);
 }
 
 void print_for_people(const Replay& replay, const LogSummary& summary, const Options& options) {
   Table bans{{"TIME (UTC)", "TARGET", "RULE", "FOR", "LINE", "REASON"}};
   std::map<std::string, std::uint64_t> by_rule;
-  for (const auto& [ban, file, line] : replay.bans()) {
+  for (const auto& [ban, file, line, blocked, person] : replay.bans()) {
     const std::string name = options.operands.size() > 1 ? options.operands.at(file) + ":" : "";
     bans.add({time_cell(ban.start), ban.target.to_string(),
               ban.rule + (ban.observed ? " (observed)" : ""),
@@ -73,10 +76,12 @@ void print_for_people(const Replay& replay, const LogSummary& summary, const Opt
 
 void replay(const Options& options) {
   const Config config = offline_config(options);
-  Replay run{{config.identity, config.protection, config.pipeline, config.bans.repeat_memory}};
+  Replay run{{config.identity, config.protection, config.pipeline, config.bans.repeat_memory,
+              config.waves}};
   LogSummary summary = read_logs(options, config, Progress::shown, [&](LoggedRequest& logged) {
     run.take(logged.request, logged.file, logged.line);
   });
+  run.finish();
   for (std::string& warning : run.warnings()) summary.warnings.push_back(std::move(warning));
   options.json ? print_as_json(run, summary, options) : print_for_people(run, summary, options);
 }

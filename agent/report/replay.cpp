@@ -1,7 +1,10 @@
 #include "botguard/report/replay.hpp"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "botguard/core/ban_table.hpp"
@@ -11,6 +14,8 @@ namespace botguard {
 namespace {
 
 constexpr std::uint64_t kRequestsPerSweep = 256;
+constexpr Duration kGatheringPeriod = std::chrono::minutes{1};
+constexpr std::size_t kMostSuggestions = 10'000;
 
 /// Counts distinct hashes: exactly up to a million, and beyond that from an even sample of them.
 class DistinctCounter {
@@ -38,6 +43,14 @@ PipelineSettings enforcing(PipelineSettings settings) {
   return settings;
 }
 
+template <class Key, class Value>
+std::vector<Value> values_of(const std::map<Key, Value>& map) {
+  std::vector<Value> values;
+  values.reserve(map.size());
+  for (const auto& entry : map) values.push_back(entry.second);
+  return values;
+}
+
 }  // namespace
 
 struct Replay::State {
@@ -47,7 +60,12 @@ struct Replay::State {
         repeat_memory{settings.repeat_memory},
         gate{settings.pipeline.gate},
         protection{std::move(settings.protection)},
-        pipeline{enforcing(std::move(settings.pipeline)), protection, table} {}
+        pipeline{enforcing(std::move(settings.pipeline)), protection, table} {
+    if (!settings.waves.enabled) return;
+    waves.emplace(std::move(settings.waves), pipeline.settings(), [this](const Wave& wave) {
+      if (wave.ended != kNever) ended_waves.push_back(wave);
+    });
+  }
 
   // It goes by the earliest of many requests, so that one wild time stamp ends nobody's ban.
   void sweep(Time at) {
@@ -58,6 +76,43 @@ struct Replay::State {
     earliest = kNever;
   }
 
+  /// The pipeline forgets its advice as it goes stale, so that is copied while it is fresh.
+  void gather_advice() {
+    gathered = latest;
+    for (Suggestion& suggestion : pipeline.suggestions(latest)) {
+      if (suggestions.size() == kMostSuggestions) break;
+      suggestions.try_emplace(suggestion.target, std::move(suggestion));
+    }
+    for (Alarm& alarm : pipeline.alarms(latest)) alarms[{alarm.since, alarm.rule}] = alarm;
+  }
+
+  void register_ban(Ban& ban, const Request& request, std::size_t file, std::uint64_t line) {
+    if (protection.refuses(ban.target, ban.origin)) return;
+    ban.id = static_cast<BanId>(bans.size() + 1);
+    table.add(ban);
+    proxies.note_ban(request);
+    latest_ban[ban.target] = bans.size();
+    bans.push_back({ban, file, line});
+  }
+
+  void note_refusal(const Request& request, bool reader) {
+    ++blocked;
+    const auto ban = request.client ? table.blocking(*request.client, request.at) : std::nullopt;
+    if (!ban) return;
+    ReplayedBan& replayed = bans[ban->id - 1];
+    ++replayed.requests_blocked;
+    replayed.person = replayed.person || reader;
+  }
+
+  void note_reader(const Range& client) {
+    if (const auto ban = latest_ban.find(client); ban != latest_ban.end()) {
+      bans[ban->second].person = true;
+    }
+    if (auto after = suggestions.upper_bound(client); after != suggestions.begin()) {
+      if ((--after)->first.contains(client)) suggestions.erase(after);
+    }
+  }
+
   Identity identity;
   int ipv6_prefix;
   Duration repeat_memory;
@@ -66,12 +121,20 @@ struct Replay::State {
   BanTable table{protection};
   Pipeline pipeline;
   ProxyWatch proxies;
+  std::optional<WaveDetector> waves;
 
   std::vector<ReplayedBan> bans;
+  boost::unordered_flat_map<Range, std::size_t, SeededHash> latest_ban;
+  std::vector<Wave> ended_waves;
+  std::map<Range, Suggestion> suggestions;
+  std::map<std::pair<Time, std::string>, Alarm> alarms;
   DistinctCounter clients;
+  Range last_client;
   std::uint64_t requests = 0;
   std::uint64_t blocked = 0;
   Time earliest = kNever;
+  Time latest;
+  Time gathered;
 };
 
 Replay::Replay(ReplaySettings settings) : state_{std::make_unique<State>(std::move(settings))} {}
@@ -79,26 +142,38 @@ Replay::~Replay() = default;
 
 Verdict Replay::take(Request& request, std::size_t file, std::uint64_t line) {
   State& state = *state_;
+  if (std::chrono::abs(request.at - state.gathered) > kGatheringPeriod) state.gather_advice();
+  state.latest = request.at;
   state.identity.resolve(request);
   Verdict verdict = state.pipeline.judge(request);
 
   state.proxies.note(request, verdict.spared, state.identity);
-  if (request.client) {
-    state.clients.add(SeededHash{}(Range::client(*request.client, state.ipv6_prefix)));
-  }
-  state.blocked += verdict.decision == Decision::allow ? 0 : 1;
   if (verdict.lift) state.table.remove(verdict.lift->target, verdict.lift->id);
-  for (Ban& ban : verdict.bans) {
-    if (state.protection.refuses(ban.target, ban.origin)) continue;
-    ban.id = static_cast<BanId>(state.bans.size() + 1);
-    state.table.add(ban);
-    state.proxies.note_ban(request);
-    state.bans.push_back({ban, file, line});
+  for (Ban& ban : verdict.bans) state.register_ban(ban, request, file, line);
+  if (verdict.decision != Decision::allow) state.note_refusal(request, verdict.reader);
+  if (request.client) {
+    const Range client = Range::client(*request.client, state.ipv6_prefix);
+    if (client != std::exchange(state.last_client, client)) state.clients.add(SeededHash{}(client));
+    if (verdict.reader) state.note_reader(client);
   }
+  if (state.waves) state.waves->note(request, verdict);
   state.sweep(request.at);
   return verdict;
 }
 
+void Replay::finish() {
+  state_->gather_advice();
+  if (state_->waves) state_->waves->finish();
+}
+
+std::vector<Wave> Replay::waves() const {
+  std::vector<Wave> waves = state_->ended_waves;
+  if (state_->waves) std::ranges::move(state_->waves->active(), std::back_inserter(waves));
+  return waves;
+}
+
+std::vector<Suggestion> Replay::suggestions() const { return values_of(state_->suggestions); }
+std::vector<Alarm> Replay::alarms() const { return values_of(state_->alarms); }
 const std::vector<ReplayedBan>& Replay::bans() const { return state_->bans; }
 std::uint64_t Replay::clients() const { return state_->clients.count(); }
 std::uint64_t Replay::requests_blocked() const { return state_->blocked; }

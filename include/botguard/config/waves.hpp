@@ -1,11 +1,10 @@
 #pragma once
 
 #include "botguard/config/section.hpp"
+#include "botguard/detect/wave_settings.hpp"
 
 namespace botguard {
 
-struct WaveSettings {};
-
-inline WaveSettings read_waves(const Section& /*root*/) { return {}; }
+WaveSettings read_waves(const Section& root);
 
 }  // namespace botguard

@@ -11,6 +11,7 @@
 #include "botguard/core/request.hpp"
 #include "botguard/detect/identity.hpp"
 #include "botguard/detect/pipeline.hpp"
+#include "botguard/detect/waves.hpp"
 
 namespace botguard {
 
@@ -20,6 +21,7 @@ struct ReplaySettings {
   PipelineSettings pipeline;
   /// How long after its end a ban still makes the client's next one longer.
   Duration repeat_memory{};
+  WaveSettings waves;
 };
 
 struct ReplayedBan {
@@ -27,6 +29,9 @@ struct ReplayedBan {
   /// Where the request behind it stands in the input.
   std::size_t file = 0;
   std::uint64_t line = 0;
+  std::uint64_t requests_blocked = 0;
+  /// Its client showed a human signal: in the day before the ban, during it, or after it.
+  bool person = false;
 };
 
 /// Runs the daemon's pipeline on the log's own clock, alone and without DNS, and changes nothing.
@@ -38,9 +43,16 @@ class Replay {
 
   /// Resolves the request's client and judges it.
   Verdict take(Request& request, std::size_t file, std::uint64_t line);
+  /// Call it after the last request, and before asking for the results.
+  void finish();
 
   /// Bans and throttles, in the order they were made.
   const std::vector<ReplayedBan>& bans() const;
+  /// Those that have ended come first.
+  std::vector<Wave> waves() const;
+  /// Every range ban suggested at any time, unless a reader came from that range later.
+  std::vector<Suggestion> suggestions() const;
+  std::vector<Alarm> alarms() const;
   std::uint64_t clients() const;
   std::uint64_t requests_blocked() const;
   std::vector<std::string> warnings() const;
