@@ -1,7 +1,176 @@
+#include <array>
+
+#include <fmt/core.h>
+
+#include "botguard/core/text.hpp"
+#include "botguard/fleet/fleet.hpp"
+#include "log.hpp"
 #include "part.hpp"
 
 namespace botguard {
+namespace {
 
-std::unique_ptr<Part> make_fleet_part(const Services& /*services*/) { return nullptr; }
+constexpr std::array<std::string_view, 4> kStateNames{"connecting", "syncing", "connected", "down"};
+
+void measure(const FleetReport& report, bool closed, Status& status) {
+  const FleetCounters& counters = report.counters;
+  const bool up = report.state == FleetState::syncing || report.state == FleetState::connected;
+  status.gauge("fleet_connected", "Whether Redis answers.", up ? 1 : 0);
+  status.gauge("fleet_synced", "Whether this host has compared all its bans with Redis.",
+               report.state == FleetState::connected ? 1 : 0);
+  status.gauge("fleet_closed", "Whether the gate answers 503 for want of Redis.", closed ? 1 : 0);
+  status.gauge("fleet_hosts", "Daemons on this Redis, this one included.", report.hosts);
+  status.gauge("fleet_entries", "Shared bans and whitelist entries, live or lifted.",
+               report.subjects);
+  status.counter("fleet_connections_total", "Times that Redis was reached.", counters.connections);
+  status.counter("fleet_syncs_total", "Full comparisons with Redis.", counters.syncs);
+  for (const auto& [outcome, count] : {std::pair{"sent", counters.sent},
+                                       {"received", counters.received},
+                                       {"refused", counters.refused},
+                                       {"invalid", counters.invalid}}) {
+    status.counter("fleet_changes_total", "Bans, whitelist entries and lifts.", count,
+                   {{"outcome", outcome}});
+  }
+  for (const auto& [outcome, count] :
+       {std::pair{"summed", counters.events_summed}, {"alone", counters.events_alone}}) {
+    status.counter("fleet_window_events_total", "What rules counted of live requests.", count,
+                   {{"outcome", outcome}});
+  }
+  status.overflow("fleet_window_events", counters.events_dropped);
+  status.overflow("fleet_human_signals", counters.signals_dropped);
+  status.overflow("fleet_entries", counters.subjects_dropped);
+  status.overflow("fleet_outbox", counters.changes_deferred);
+}
+
+json::object as_json(const FleetReport& report) {
+  const FleetCounters& counters = report.counters;
+  return {{"state", kStateNames.at(static_cast<std::size_t>(report.state))},
+          {"error", printable(report.failure)},
+          {"host", report.host},
+          {"hosts", report.hosts},
+          {"entries", report.subjects},
+          {"connections", counters.connections},
+          {"syncs", counters.syncs},
+          {"sent", counters.sent},
+          {"received", counters.received},
+          {"refused", counters.refused},
+          {"invalid", counters.invalid},
+          {"events_summed", counters.events_summed},
+          {"events_alone", counters.events_alone},
+          {"events_dropped", counters.events_dropped}};
+}
+
+class FleetPart final : public Part {
+ public:
+  explicit FleetPart(const Services& services)
+      : engine_{services.engine},
+        gate_hooks_{services.gate_hooks},
+        fleet_{services.loop,
+               services.book,
+               {.exceeded = std::bind_front(&FleetPart::judge_totals, this),
+                .human = std::bind_front(&Pipeline::take_human_signal, &engine_.pipeline()),
+                .unbanned = std::bind_front(&FleetPart::forget, this),
+                .connected = [this] { log::info("fleet: connected to " + redis_); }}} {}
+  FleetPart(const FleetPart&) = delete;
+  FleetPart& operator=(const FleetPart&) = delete;
+  ~FleetPart() override { unhook(); }
+
+  Result<> configure(const Config& config) override {
+    redis_ = config.fleet ? config.fleet->redis.to_string() : "";
+    fails_closed_ = config.fleet && config.fleet->on_failure == OnFailure::closed;
+    fleet_.configure(config.fleet, config.pipeline.observe);
+    unhook();
+    if (fails_closed_) gate_hooks_.closed = [this] { return fleet_.down(); };
+    if (config.fleet) {
+      engine_.pipeline().share({.counted = std::bind_front(&Fleet::count, &fleet_),
+                                .cleared = std::bind_front(&FleetPart::clear, this),
+                                .human = std::bind_front(&Fleet::note_human, &fleet_)});
+    }
+    return {};
+  }
+
+  void describe(Status& status) const override {
+    if (redis_.empty()) return;
+    const FleetReport report = fleet_.report();
+    const bool closed = fails_closed_ && engine_.settings().gate && fleet_.down();
+    json::object fields = as_json(report);
+    fields["redis"] = redis_;
+    fields["on_failure"] = fails_closed_ ? "closed" : "open";
+    fields["closed"] = closed;
+    status.summary.emplace_back(
+        "fleet", fmt::format("{}: {}; this is {}{}", redis_,
+                             std::string_view{fields["state"].as_string()}, report.host,
+                             report.hosts == 0 ? "" : ", of " + count_of(report.hosts, "host")));
+    status.fields["fleet"] = std::move(fields);
+    measure(report, closed, status);
+    warn(report, closed, status.warnings);
+  }
+
+ private:
+  void unhook() {
+    gate_hooks_.closed = nullptr;
+    engine_.pipeline().share({});
+  }
+
+  void judge_totals(const WindowEvent& event, std::uint64_t total,
+                    std::span<const std::uint64_t> conditions) {
+    // A ban empties its window. One that is only observed must leave it to the hosts that enforce.
+    keep_windows_ = engine_.settings().observe;
+    const auto ban = engine_.pipeline().take_totals(event, total, conditions);
+    keep_windows_ = false;
+    if (ban) engine_.register_ban(*ban);
+  }
+
+  void clear(const SharedWindow& window) {
+    if (!keep_windows_) fleet_.clear(window.key);
+  }
+
+  /// Or the next request would find the windows still full, and be banned again.
+  void forget(const Range& target, Origin by) {
+    if (by == Origin::fleet) engine_.pipeline().forget(target);
+    const std::string address = target.first().to_string();
+    for (const Rule& rule : engine_.settings().rules.rules) {
+      if (rule.limit > 0) fleet_.clear(fmt::format("{}/0/{}", rule.name, address));
+    }
+  }
+
+  void warn(const FleetReport& report, bool closed, std::vector<std::string>& warnings) const {
+    if (report.state == FleetState::down) {
+      warnings.push_back(fmt::format(
+          "the fleet's Redis is out of use, so {} until it is back. {}: {}",
+          closed ? "the gate answers 503 to all but the whitelist" : "this host goes on alone",
+          redis_, report.failure));
+    }
+    if (fails_closed_ && !engine_.settings().gate) {
+      warnings.emplace_back(
+          "fleet.on_failure is \"closed\", but only a gate can close; add [gate], or use \"open\"");
+    }
+    if (report.full) {
+      warnings.emplace_back(
+          "this host holds as many of the fleet's bans as it can, so new ones are not shared; give "
+          "long lists to each host as a [[feed]]");
+    }
+    if (report.counters.invalid > 0) {
+      warnings.push_back(fmt::format(
+          "entries in the fleet's Redis made no sense and were ignored ({} since the start); check "
+          "the hosts' clocks, and who else writes there",
+          report.counters.invalid));
+    }
+  }
+
+  Engine& engine_;
+  GateHooks& gate_hooks_;
+  /// Empty outside a fleet.
+  std::string redis_;
+  bool fails_closed_ = false;
+  bool keep_windows_ = false;
+  Fleet fleet_;
+};
+
+}  // namespace
+
+std::unique_ptr<Part> make_fleet_part(const Services& services) {
+  return std::make_unique<FleetPart>(services);
+}
 
 }  // namespace botguard

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "botguard/config/section.hpp"
+#include "botguard/fleet/settings.hpp"
 
 namespace botguard {
 
-struct FleetSettings {};
-
-inline std::optional<FleetSettings> read_fleet(const Section& /*root*/) { return {}; }
+/// Empty without a [fleet] table.
+std::optional<FleetSettings> read_fleet(const Section& root);
 
 }  // namespace botguard

@@ -1,0 +1,235 @@
+#include "botguard/fleet/fleet.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "botguard/core/text.hpp"
+#include "botguard/loop/worker.hpp"
+#include "dial.hpp"
+#include "exchange.hpp"
+#include "window_sums.hpp"
+
+namespace botguard {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace fleet;
+
+/// An older request is part of a backlog. This leaves room for a server that buffers its log.
+constexpr Duration kLive = 10s;
+constexpr Duration kFirstRetry = 100ms;
+constexpr Duration kLongestRetry = 5s;
+constexpr Duration kSignalMemory = 24h;
+constexpr std::size_t kMostSignalsWaiting = 20'000;
+constexpr std::size_t kSignalsAtOnce = 256;
+
+/// All that lasts only until the next failure.
+struct Session {
+  std::optional<Connection> commands;
+  std::optional<Connection> news;
+  std::optional<Exchange> exchange;
+  /// Once Redis has answered.
+  std::optional<WindowSums> sums;
+  bool signalling = false;
+};
+
+/// One attempt to connect, on a thread of its own.
+struct Attempt {
+  explicit Attempt(EventLoop& loop) : mailbox{loop} {}
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt() { cancelled = true; }
+
+  std::atomic<bool> cancelled = false;
+  Mailbox mailbox;
+  Worker worker{"botguard-redis", 1};
+};
+
+}  // namespace
+
+class Fleet::State {
+ public:
+  State(EventLoop& loop, BanBook& book, FleetHooks hooks)
+      : loop_{loop},
+        hooks_{std::move(hooks)},
+        replica_{loop, book, counters_, {std::bind_front(&State::tell, this), hooks_.unbanned}},
+        retry_{loop},
+        mailbox_{loop} {}
+
+  void configure(const std::optional<FleetSettings>& settings, bool observe) {
+    replica_.configure(settings.has_value(), observe);
+    if (settings == settings_) return;
+    settings_ = settings;
+    attempt_.reset();
+    session_.reset();
+    retry_.cancel();
+    retry_after_ = kFirstRetry;
+    if (!settings) return failure_.reset();
+    keys_ = Keys{settings->name};
+    connect();
+  }
+
+  void count(WindowEvent event) {
+    if (wall_now() - event.at >= std::min(kLive, event.window.length)) return;
+    if (WindowSums* const open = sums()) return open->count(std::move(event));
+    ++counters_.events_alone;
+  }
+
+  void clear(const std::string& key) {
+    if (WindowSums* const open = sums()) open->clear(key);
+  }
+
+  void note_human(Address address, Time at) {
+    if (wall_now() - at >= kLive) return;
+    if (signals_.size() >= kMostSignalsWaiting) {
+      ++counters_.signals_dropped;
+      return;
+    }
+    if (signals_.empty()) mailbox_.post([this] { send_signals(); });
+    signals_.push_back(fmt::format("{} {}", address.to_string(), at.time_since_epoch().count()));
+  }
+
+  bool down() const { return failure_.has_value(); }
+
+  FleetReport report() {
+    FleetReport report{.host = replica_.host(),
+                       .subjects = replica_.ledger().size(),
+                       .full = replica_.ledger().full(),
+                       .counters = counters_};
+    if (failure_) {
+      report.state = FleetState::down;
+      report.failure = failure_->message;
+    } else if (session_ && session_->sums && session_->exchange) {
+      report.state = session_->exchange->synced() ? FleetState::connected : FleetState::syncing;
+      report.hosts = session_->exchange->hosts();
+    }
+    return report;
+  }
+
+ private:
+  WindowSums* sums() { return session_ && session_->sums ? &*session_->sums : nullptr; }
+
+  // While Redis is away the ledger is the queue: the next sync offers all of it.
+  void tell(const Fact& fact, bool wanted) {
+    if (session_ && session_->exchange) session_->exchange->tell(fact, wanted);
+  }
+
+  void connect() {
+    if (!settings_) return;
+    attempt_ = std::make_unique<Attempt>(loop_);
+    // A new worker has room for its one job.
+    std::ignore = attempt_->worker.submit([this, attempt = attempt_.get(), settings = *settings_] {
+      auto dialled = std::make_shared<Result<Dialled>>(dial(settings, attempt->cancelled));
+      scripts();  // Its first use starts OpenSSL, which takes milliseconds.
+      attempt->mailbox.post([this, dialled, settings] {
+        *dialled ? begin(settings, std::move(**dialled)) : fail(dialled->error());
+      });
+    });
+  }
+
+  void begin(const FleetSettings& settings, Dialled dialled) {
+    session_ = std::make_unique<Session>();
+    const auto failed = std::bind_front(&State::fail, this);
+    Connection& commands =
+        session_->commands.emplace(loop_, std::move(dialled.commands), settings.timeout, failed);
+    Connection& news =
+        session_->news.emplace(loop_, std::move(dialled.news), settings.timeout, failed);
+    commands.log_in(settings.redis, dialled.password);
+    news.log_in(settings.redis, dialled.password);
+    session_->exchange.emplace(loop_,
+                               Exchange::Wiring{commands, news, keys_, replica_, counters_,
+                                                fmt::format("{}/{:08x}", replica_.host(), run_),
+                                                [this, &commands] { ready(commands); },
+                                                std::bind_front(&State::take_signal, this)});
+  }
+
+  void ready(Connection& commands) {
+    if (retry_.pending()) return;
+    session_->sums.emplace(loop_, commands, keys_, hooks_, counters_);
+    failure_.reset();
+    ready_since_ = std::chrono::steady_clock::now();
+    ++counters_.connections;
+    hooks_.connected();
+    send_signals();
+  }
+
+  /// Is called from inside a connection, so the session ends in the next turn.
+  void fail(Error error) {
+    if (retry_.pending()) return;
+    // A Redis that takes the login and then fails each time is not to be hammered either.
+    if (!failure_ && std::chrono::steady_clock::now() - ready_since_ > kLongestRetry) {
+      retry_after_ = kFirstRetry;
+    }
+    failure_ = std::move(error);
+    // Spread out, so that a fleet does not come back all at once.
+    const Duration delay = retry_after_ - retry_after_ * (std::random_device{}() % 25) / 100;
+    retry_after_ = std::min(2 * retry_after_, kLongestRetry);
+    retry_.after(0ms, [this, delay] {
+      session_.reset();
+      attempt_.reset();
+      retry_.after(delay, [this] { connect(); });
+    });
+  }
+
+  void send_signals() {
+    if (sums() == nullptr || !session_->commands || session_->signalling || signals_.empty())
+      return;
+    const auto count = static_cast<std::ptrdiff_t>(std::min(signals_.size(), kSignalsAtOnce));
+    session_->signalling = true;
+    session_->commands->run(scripts().signal, keys_.shared(),
+                            {signals_.begin(), signals_.begin() + count}, [this, count](Answer) {
+                              session_->signalling = false;
+                              signals_.erase(signals_.begin(), signals_.begin() + count);
+                              send_signals();
+                            });
+  }
+
+  void take_signal(std::string_view text) {
+    const std::size_t space = text.find(' ');
+    const auto address = Address::parse(text.substr(0, space));
+    const auto at = parse_number<Duration::rep>(text.substr(space + 1));
+    if (!address || !at) {
+      ++counters_.invalid;
+      return;
+    }
+    const Time now = wall_now();
+    const Time seen = std::min(Time{Duration{*at}}, now);
+    if (seen > now - kSignalMemory) hooks_.human(*address, seen);
+  }
+
+  EventLoop& loop_;
+  FleetHooks hooks_;
+  FleetCounters counters_;
+  Replica replica_;
+  std::uint32_t run_ = std::random_device{}();
+  std::optional<FleetSettings> settings_;
+  Keys keys_{""};
+  /// They wait while Redis is away, since a client's signal is raised only once an hour.
+  std::deque<std::string> signals_;
+
+  std::optional<Error> failure_;
+  std::chrono::steady_clock::time_point ready_since_;
+  Duration retry_after_ = kFirstRetry;
+  std::unique_ptr<Session> session_;
+  std::unique_ptr<Attempt> attempt_;
+  Timer retry_;
+  Mailbox mailbox_;
+};
+
+Fleet::Fleet(EventLoop& loop, BanBook& book, FleetHooks hooks)
+    : state_{std::make_unique<State>(loop, book, std::move(hooks))} {}
+Fleet::~Fleet() = default;
+
+void Fleet::configure(const std::optional<FleetSettings>& settings, bool observe) {
+  state_->configure(settings, observe);
+}
+
+void Fleet::count(WindowEvent event) { state_->count(std::move(event)); }
+void Fleet::note_human(Address address, Time at) { state_->note_human(address, at); }
+void Fleet::clear(const std::string& key) { state_->clear(key); }
+bool Fleet::down() const { return state_->down(); }
+FleetReport Fleet::report() const { return state_->report(); }
+
+}  // namespace botguard
