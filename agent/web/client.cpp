@@ -192,6 +192,8 @@ Result<> WebClient::reach(const WebRequest& request) {
   return {};
 }
 
+bool WebClient::is_cancelled() const { return state_->cancelled; }
+
 void WebClient::cancel() {
   state_->cancelled = true;
   curl_multi_wakeup(state_->multi.get());

@@ -57,6 +57,7 @@ class WebClient {
   /// From any thread: the running call, and every later one, fails at once. Call it before
   /// destroying the Worker that uses this client.
   void cancel();
+  bool is_cancelled() const;
 
  private:
   struct State;
