@@ -1,7 +1,41 @@
+#include <fmt/core.h>
+
+#include "botguard/config/config.hpp"
+#include "botguard/core/text.hpp"
+#include "botguard/notify/notifier.hpp"
 #include "commands.hpp"
+#include "output.hpp"
 
 namespace botguard::cli {
 
-void notify_test(const Options& /*options*/) { throw Failure{Exit::failed, "this build lacks it"}; }
+void notify_test(const Options& options) {
+  const Config config = or_fail(load_config({.file = options.config}), Exit::bad_usage);
+  if (config.notify.empty()) {
+    throw Failure{Exit::failed,
+                  fmt::format("no receiver is configured; add a [[notify]] table to {}",
+                              options.config.value_or(kDefaultConfigFile))};
+  }
+
+  json::array outcomes;
+  std::size_t failures = 0;
+  for (const NotifySettings& receiver : config.notify) {
+    const Result<> sent = send_test_message(receiver);
+    failures += sent ? 0 : 1;
+    json::object outcome{{"name", receiver.name},
+                         {"type", name_of(receiver.type)},
+                         {"delivered", static_cast<bool>(sent)},
+                         {"error", nullptr}};
+    if (!sent) outcome["error"] = printable(sent.error().message);
+    outcomes.push_back(std::move(outcome));
+    if (!options.json) {
+      say(receiver.name + ": " + (sent ? "delivered" : "failed: " + sent.error().message));
+    }
+  }
+  if (options.json) print_json(outcomes);
+  if (failures > 0) {
+    throw Failure{Exit::failed, fmt::format("{} of {} did not get the message", failures,
+                                            count_of(config.notify.size(), "receiver"))};
+  }
+}
 
 }  // namespace botguard::cli

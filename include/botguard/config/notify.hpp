@@ -1,11 +1,12 @@
 #pragma once
 
+#include <vector>
+
 #include "botguard/config/section.hpp"
+#include "botguard/notify/settings.hpp"
 
 namespace botguard {
 
-struct NotifySettings {};
-
-inline std::vector<NotifySettings> read_notify(const Section& /*root*/) { return {}; }
+std::vector<NotifySettings> read_notify(const Section& root);
 
 }  // namespace botguard

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "bulletin.hpp"
+
+namespace botguard {
+
+/// The JSON to post. It fits the receiver's size limit, and no client's text in it pings or links.
+std::string body_of(const Bulletin& bulletin, ReceiverType type, std::string_view host, Time now);
+
+}  // namespace botguard
