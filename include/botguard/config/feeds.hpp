@@ -1,11 +1,12 @@
 #pragma once
 
+#include <vector>
+
 #include "botguard/config/section.hpp"
+#include "botguard/feeds/settings.hpp"
 
 namespace botguard {
 
-struct FeedSettings {};
-
-inline std::vector<FeedSettings> read_feeds(const Section& /*root*/) { return {}; }
+std::vector<FeedSettings> read_feeds(const Section& root);
 
 }  // namespace botguard

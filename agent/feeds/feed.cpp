@@ -1,0 +1,196 @@
+#include "feed.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "difference.hpp"
+
+namespace botguard {
+namespace {
+
+constexpr Duration kResumeAfter = std::chrono::minutes{1};
+
+}  // namespace
+
+/// One refresh. The loop and the worker take turns with it, and share only the client.
+struct Feed::Round {
+  FetchOrder order;
+  /// Cancelling it abandons the round.
+  WebClient client;
+  std::uint64_t stamp = 0;
+  Fetched fetched;
+  HeldBans held;
+  std::uint64_t listed = 0;
+  Difference difference;
+  std::uint64_t added = 0;
+  std::uint64_t lifted = 0;
+
+  bool has_changes_left() const {
+    return !difference.to_add.empty() || !difference.to_lift.empty();
+  }
+
+  void compare_with(const Protection& protection) {
+    std::vector<Range> wanted;
+    if (fetched.list) {
+      wanted = std::move(fetched.list->targets);
+    } else {
+      // With no copy on disk, the bans themselves are the last good list.
+      for (const HeldBan& ban : held) wanted.push_back(ban.target);
+      std::ranges::sort(wanted);
+      wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+    }
+    listed = wanted.size();
+    difference = difference_between(std::move(held), wanted, order.policy.observe, protection);
+  }
+};
+
+Feed::Feed(EventLoop& loop, BanBook& book, std::string rule, Feeds::OnChange on_change)
+    : book_{book},
+      rule_{std::move(rule)},
+      on_change_{std::move(on_change)},
+      timer_{loop},
+      mailbox_{loop} {}
+
+Feed::~Feed() { retire(); }
+
+void Feed::configure(FeedSettings settings, FeedPolicy policy) {
+  if (round_ && (order_->settings != settings || order_->policy != policy)) round_->client.cancel();
+  const bool reloaded = order_.has_value();
+  report_.name = settings.name;
+  order_ = FetchOrder{std::move(settings), std::move(policy)};
+  retired_ = false;
+  refresh(reloaded);
+}
+
+void Feed::retire() {
+  retired_ = true;
+  timer_.cancel();
+  if (round_) round_->client.cancel();
+}
+
+// A file is read once it has stood still between two looks, so that half of one is not applied.
+void Feed::watch_file() {
+  if (retired_ || !is_idle() || order_->settings.url) return;
+  // With the worker idle there is room, and the next call would look again anyway.
+  std::ignore = worker_.submit([this, path = order_->settings.path] {
+    mailbox_.post([this, stamp = file_stamp(path)] {
+      const bool still = std::exchange(stamp_seen_, stamp) == stamp;
+      if (still && stamp != stamp_read_ && !round_) refresh(true);
+    });
+  });
+}
+
+void Feed::refresh(bool forced) {
+  if (retired_) return;
+  if (round_) {
+    refresh_again_ = true;
+    return;
+  }
+  timer_.cancel();
+  report_.refreshing = true;
+  round_ = std::make_shared<Round>();
+  round_->order = *order_;
+  round_->order.forced = forced;
+  on_worker(
+      [&round = *round_] {
+        round.stamp = file_stamp(round.order.settings.path);
+        round.fetched = fetch(round.order, round.client);
+      },
+      &Feed::collect);
+}
+
+void Feed::on_worker(Task job, void (Feed::*then)()) {
+  const bool taken = worker_.submit([this, job = std::move(job), then] {
+    job();
+    mailbox_.post([this, then] { round_->client.is_cancelled() ? finish() : (this->*then)(); });
+  });
+  if (!taken) {
+    round_->client.cancel();
+    finish();
+  }
+}
+
+void Feed::collect() {
+  book_.visit_all(
+      [this](const LiveBan& ban) {
+        if (ban.origin != Origin::feed || ban.rule != rule_) return;
+        round_->held.push_back({ban.target, ban.id, ban.observed});
+      },
+      [this] { compare(); });
+}
+
+void Feed::compare() {
+  on_worker([&round = *round_, protection = book_.protection()] { round.compare_with(protection); },
+            &Feed::apply);
+}
+
+void Feed::apply() {
+  if (!round_->has_changes_left()) return finish();
+  // The book's own status tells of a full disk or a full map.
+  book_.in_slices([this] { return apply_slice(); },
+                  [this](const Result<>& /*settled*/) { finish(); });
+}
+
+// Adding comes first, so that an address that moves from one entry to another is never let in.
+bool Feed::apply_slice() {
+  Round& round = *round_;
+  if (round.client.is_cancelled()) return false;
+  auto& [to_add, to_lift, protected_targets] = round.difference;
+  Ban ban{.rule = rule_,
+          .reason = "listed by the feed " + report_.name,
+          .origin = Origin::feed,
+          .start = wall_now(),
+          .observed = round.order.policy.observe};
+  for (std::size_t done = 0; done < kChangesPerSlice && round.has_changes_left(); ++done) {
+    if (!to_add.empty()) {
+      ban.target = to_add.back();
+      to_add.pop_back();
+      ++(book_.add(ban).has_value() ? protected_targets : round.added);
+    } else {
+      round.lifted += lift_held(book_, to_lift.back()) ? 1 : 0;
+      to_lift.pop_back();
+    }
+  }
+  return round.has_changes_left();
+}
+
+void Feed::finish() {
+  const std::shared_ptr<Round> round = std::exchange(round_, nullptr);
+  report_.refreshing = false;
+  report_.added += round->added;
+  report_.lifted += round->lifted;
+  if (retired_) return;
+
+  const bool whole = !round->client.is_cancelled();
+  if (whole) note_outcome(*round);
+  if (round->added + round->lifted > 0) on_change_(report_, round->added, round->lifted);
+  if (std::exchange(refresh_again_, false)) return refresh(true);
+
+  const Duration wait = time_until_due(round->fetched.record, order_->settings.refresh, wall_now());
+  const bool resume = (!whole || round->has_changes_left()) && kResumeAfter < wait;
+  timer_.after(resume ? kResumeAfter : wait, [this, resume] { refresh(!resume); });
+}
+
+void Feed::note_outcome(const Round& round) {
+  const Fetched& fetched = round.fetched;
+  stamp_read_ = round.stamp;
+  report_.skipped = fetched.list ? fetched.list->skipped : FeedSkips{};
+  report_.skipped.protected_targets = round.difference.protected_targets;
+  report_.entries = round.listed - round.difference.protected_targets;
+  report_.refreshed = fetched.record.refreshed;
+  const bool failed = !fetched.record.problem.empty();
+  if (fetched.asked_source) ++(failed ? report_.failures : report_.refreshes);
+
+  report_.warning.clear();
+  if (failed) {
+    report_.warning = fmt::format("feed {} cannot be refreshed, and {}: {}", report_.name,
+                                  round.listed > 0 ? "keeps its last good list" : "bans nobody yet",
+                                  fetched.record.problem);
+  } else if (fetched.unsaved) {
+    report_.warning = fmt::format("feed {} is applied, but not saved: {}", report_.name,
+                                  fetched.unsaved->message);
+  }
+}
+
+}  // namespace botguard

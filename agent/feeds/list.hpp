@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "botguard/feeds/feeds.hpp"
+
+namespace botguard {
+
+struct FeedList {
+  /// Sorted, and each once.
+  std::vector<Range> targets;
+  FeedSkips skipped;
+};
+
+/// Reads a plain, FireHOL or Spamhaus list. An error means that none of it can be trusted.
+Result<FeedList> parse_feed(std::string_view content, int ipv6_prefix, std::size_t max_entries);
+
+}  // namespace botguard

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "botguard/core/time.hpp"
+#include "botguard/web/url.hpp"
+
+namespace botguard {
+
+/// One [[feed]] table.
+struct FeedSettings {
+  std::string name;
+  /// Without one, `path` is read.
+  std::optional<Url> url;
+  std::string path;
+  std::string ca_file;
+  Duration refresh = std::chrono::hours{1};
+  std::size_t max_bytes = std::size_t{64} << 20;
+  std::size_t max_entries = 1'000'000;
+
+  friend bool operator==(const FeedSettings&, const FeedSettings&) = default;
+};
+
+}  // namespace botguard
