@@ -70,11 +70,15 @@ void over_a_log(benchmark::State& state, const Lines& lines) {
   for ([[maybe_unused]] auto iteration : state) {
     Judge judge;
     const double parsing = read_all(lines, [](Request& each) { benchmark::DoNotOptimize(each); });
+    const double before = heap_bytes();
     const double judging = read_all(lines, judge) - parsing;
+    const auto tracked = static_cast<double>(judge.pipeline.counters().clients_tracked);
     const double per_line = 1e9 / static_cast<double>(lines.size());
     state.counters["parse_ns"] = parsing * per_line;
     state.counters["judge_ns"] = judging * per_line;
     state.counters["judge/parse"] = judging / parsing;
+    state.counters["tracked"] = tracked;
+    state.counters["bytes_each"] = (heap_bytes() - before) / tracked;
     state.counters["bans"] = static_cast<double>(judge.bans);
   }
 }

@@ -1,0 +1,27 @@
+"""A packet's time in the XDP program, as a multiple of xdp-filter's"""
+
+from collections.abc import Iterator
+
+from harness.processes import google_benchmark
+from harness.rows import Row, typical
+from harness.sandbox import Options, Sandbox
+
+TARGETS = {"innocent": 1.0, "dropped": 1.5}
+# xdp-filter loads the first unless it is told to leave features out.
+PEERS = {"peer_ns": "", "peer_ip_ns": ", address-only peer"}
+
+
+def measure(box: Sandbox, options: Options) -> Iterator[Row]:
+    family = "4" if options.quick else "."
+    runs = google_benchmark("packets/packet_bench", f"versus.*ipv:{family}/sources:(1|1000000)/",
+                            f"--benchmark_repetitions={options.rounds}")
+    for name in dict.fromkeys(run["run_name"] for run in runs):
+        rounds = [run for run in runs if run["run_name"] == name]
+        _, verdict, version, sources, _ = name.split("/")
+        case = f"{verdict}, IPv{version[-1]}, " + ("1 source" if sources[-1] == "1" else "1M sources")
+        for peer, label in PEERS.items():
+            ours, theirs, harness = (typical([run[counter] for run in rounds])
+                                     for counter in ("botguard_ns", peer, "harness_ns"))
+            yield Row(case + label, [run["botguard_ns"] / run[peer] for run in rounds], "x",
+                      f"{ours} ns against {theirs}; {harness} of each is the harness",
+                      at_most=TARGETS[verdict])

@@ -1,0 +1,50 @@
+"""Lines for each CPU-second through the whole pipeline, as a multiple of GoAccess's"""
+
+import json
+import pathlib
+from collections.abc import Iterable, Iterator
+
+from harness import logs
+from harness.processes import BUILD, Cost, cost_of, require
+from harness.rows import Row, ratios, typical
+from harness.sandbox import Options, Sandbox
+
+
+def replay(box: Sandbox, log: pathlib.Path | str, feed: Iterable[bytes] = ()) -> Cost:
+    config = box.directory / "replay.toml"
+    config.write_text("whitelist.private = false\n")
+    cost = cost_of(BUILD / "botguardctl", "--config", config, "--json", "replay", log, feed=feed)
+    result = json.loads(cost.output)
+    require(result["requests"] > 0.99 * result["lines"], f"botguard cannot parse {log}")
+    return cost
+
+
+def goaccess(box: Sandbox, log: pathlib.Path) -> Cost:
+    return cost_of("goaccess", log, "--no-global-config", "--no-progress", "--log-format=COMBINED",
+                   "--output", box.directory / "goaccess.json")
+
+
+def compare(box: Sandbox, options: Options, log: pathlib.Path,
+            forms: dict[str, tuple[pathlib.Path, float]]) -> Iterator[Row]:
+    """GoAccess reads the combined `log`, and botguard each form of it, against that form's target."""
+    with open(log, "rb") as file:
+        lines = sum(1 for _ in file)
+    theirs: list[float] = []
+    ours: dict[str, list[float]] = {name: [] for name in forms}
+    for _ in range(options.rounds):
+        theirs.append(lines / goaccess(box, log).cpu_seconds)
+        for name, (form, _) in forms.items():
+            ours[name].append(3 * lines / sum(replay(box, form).cpu_seconds for _ in range(3)))
+    for name, (_, target) in forms.items():
+        yield Row(f"{name}, {lines:,} lines", ratios(ours[name], theirs), "x",
+                  f"{typical(ours[name])} against {typical(theirs)}", at_least=target)
+
+
+def measure(box: Sandbox, options: Options) -> Iterator[Row]:
+    hits = logs.one_day(200_000 if options.quick else 500_000)
+    combined, as_json = box.directory / "combined.log", box.directory / "json.log"
+    combined.write_bytes(b"".join(map(logs.combined, hits)))
+    as_json.write_bytes(b"".join(map(logs.as_json, hits)))
+    yield from compare(box, options, combined, {"combined": (combined, 30), "JSON": (as_json, 15)})
+    for log in options.logs:
+        yield from compare(box, options, log, {log.name: (log, 30)})
