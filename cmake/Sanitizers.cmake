@@ -1,0 +1,9 @@
+set(BOTGUARD_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
+
+if(BOTGUARD_SANITIZE)
+  add_compile_options(-fsanitize=${BOTGUARD_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -gline-tables-only)
+  add_link_options(-fsanitize=${BOTGUARD_SANITIZE})
+  # An index past the end of a view often stays inside its buffer, where ASan sees nothing wrong.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()

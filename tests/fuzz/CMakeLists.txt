@@ -1,0 +1,41 @@
+# botguard_fuzzer(NAME USES module... [LIBRARIES target...])
+#
+# Builds NAME_fuzzer.cpp, guided by the coverage of the modules that it names. See scripts/fuzz.
+function(botguard_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES")
+  list(TRANSFORM arg_USES PREPEND botguard_)
+  # Other builds never make it, but clang-tidy needs their record of how it would be compiled.
+  add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
+  target_include_directories(${name}_fuzzer PRIVATE
+    ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/agent)
+  target_link_libraries(${name}_fuzzer PRIVATE ${arg_USES} ${arg_LIBRARIES})
+  if(BOTGUARD_SANITIZE MATCHES address)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+    foreach(module IN LISTS arg_USES)
+      target_compile_options(${module} PRIVATE -fsanitize=fuzzer-no-link)
+    endforeach()
+  endif()
+endfunction()
+
+# The daemon is a program, so what answers its calls is built again here, as a library.
+set(calls ban_calls commands connection_closer engine kernel kernel_thread log notices query_calls)
+list(TRANSFORM calls REPLACE .+ ${PROJECT_SOURCE_DIR}/agent/daemon/\\0.cpp)
+if(BOTGUARD_SANITIZE MATCHES address)
+  botguard_module(calls
+    SOURCES ${calls}
+    USES bans config
+    LIBRARIES Boost::json spdlog::spdlog)
+  set(calls_module calls)
+  # Fuzzing these is several times as fast when they are optimised, and they are small.
+  foreach(module mirror parse)
+    target_compile_options(botguard_${module} PRIVATE -O1)
+  endforeach()
+endif()
+
+botguard_fuzzer(control USES ${calls_module} core LIBRARIES Boost::json)
+botguard_fuzzer(frames USES mirror)
+botguard_fuzzer(lists USES core)
+botguard_fuzzer(logs USES parse core)
+botguard_fuzzer(paths USES detect core)
+botguard_fuzzer(streams USES mirror)
+botguard_fuzzer(syslog USES source)
