@@ -1,0 +1,3 @@
+botguard_test(feeds
+  SOURCES feeds_test.cpp
+  USES feeds)

@@ -1,0 +1,4 @@
+botguard_test(notify
+  SOURCES notify_test.cpp
+  USES notify
+  LIBRARIES Boost::json)
