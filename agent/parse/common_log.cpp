@@ -132,6 +132,18 @@ Escaping read_ending(std::string_view line, std::string_view rest, Request& requ
   return Escaping::backslash;
 }
 
+/// The digits that `rest` starts with, but too few of them to overflow.
+std::optional<std::uint64_t> take_count(std::string_view& rest) {
+  constexpr std::size_t kMostDigits = 19;
+  const std::size_t most = std::min(rest.size(), kMostDigits);
+  std::uint64_t count = 0;
+  std::size_t length = 0;
+  for (; length < most && is_digit(rest[length]); ++length)
+    count = count * 10 + (rest[length] - '0');
+  rest.remove_prefix(length);
+  return length == 0 ? std::nullopt : std::optional{count};
+}
+
 std::size_t find_stamp(std::string_view before) {
   constexpr std::size_t kUsual = TimeReader::kCommonLength + 1;
   if (before.size() > kUsual && before[before.size() - kUsual] == '[') {
@@ -145,7 +157,37 @@ std::size_t find_stamp(std::string_view before) {
 
 }  // namespace
 
-bool CommonLog::read(std::string_view line, Request& request) {
+bool CommonLog::read_usual(std::string_view line, Request& request) {
+  std::string_view rest = line;
+  const std::string_view peer_text = take_until(rest, ' ');
+  if (!skip(rest, "- - [") || rest.size() < TimeReader::kCommonLength) return false;
+  const std::string_view stamp = rest.substr(0, TimeReader::kCommonLength);
+  rest.remove_prefix(stamp.size());
+  if (!skip(rest, "] \"")) return false;
+  const std::string_view request_line = take_until(rest, '"');
+  if (rest.size() < sizeof " 200 " || rest[0] != ' ' || rest[4] != ' ') return false;
+  const int status = read_status(rest.substr(1, 3));
+  rest.remove_prefix(5);
+  const auto bytes = take_count(rest);
+  if (status == 0 || !skip(rest, " \"")) return false;
+  const std::string_view referer = take_until(rest, '"');
+  if (!skip(rest, " \"") || !rest.ends_with('"') || rest.find('"') != rest.size() - 1) return false;
+  rest.remove_suffix(1);
+
+  const auto peer = Address::parse(peer_text);
+  const auto at = workspace_.times.read(stamp);
+  if (!peer || !at || !bytes || line.find('\\') != kNowhere) return false;
+  request.at = *at;
+  request.peer = peer;
+  request.status = status;
+  request.bytes = bytes;
+  request.referer = unless_dash(referer);
+  request.user_agent = unless_dash(rest);
+  read_request_line(request_line, request);
+  return true;
+}
+
+bool CommonLog::read_any(std::string_view line, Request& request) {
   // A user name can hold a false date, but servers escape its quotes: so look for `[time] "`.
   // The bound keeps a line of nothing but such dates from costing quadratic time.
   int attempts_left = 4;

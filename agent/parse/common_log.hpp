@@ -14,7 +14,13 @@ class CommonLog {
  public:
   explicit CommonLog(Workspace& workspace) : workspace_{workspace} {}
 
-  bool read(std::string_view line, Request& request);
+  bool read(std::string_view line, Request& request) {
+    return read_usual(line, request) || read_any(line, request);
+  }
+  /// A short cut for the combined line that has no user, escape or addition. It reads one just as
+  /// read_any() does, and leaves `request` alone for any other line.
+  bool read_usual(std::string_view line, Request& request);
+  bool read_any(std::string_view line, Request& request);
 
  private:
   bool read_from(std::string_view line, std::size_t quote, Request& request);

@@ -1,9 +1,11 @@
 // Nothing that a client writes may hide it, or put a bystander in its place.
 #include <random>
+#include <tuple>
 #include <vector>
 
 #include <gtest/gtest.h>
 
+#include "parse/common_log.hpp"
 #include "reading.hpp"
 #include "support/literals.hpp"
 
@@ -207,6 +209,37 @@ TEST(DamagedLine, NeverGivesFieldsLongerThanItself) {
           << line;
     }
   }
+}
+
+auto fields_of(const Request& it) {
+  return std::tie(it.at, it.peer, it.method, it.target, it.status, it.bytes, it.referer,
+                  it.user_agent, it.user, it.host, it.forwarded_for, it.time_spent, it.junk);
+}
+
+TEST(DamagedLine, IsReadByTheShortCutAsByTheWholeReaderOrNotAtAll) {
+  std::mt19937 random{1};
+  const std::vector<std::string> lines = {
+      kForgedLine, "2001:db8::7 - - " + kRequest + R"( "" "")",
+      kSender + " - - " + kTime + R"( "-" 400 1844674407370955161 "https://a.example/" "b 1ms")"};
+  const std::vector<std::string> pieces = {"",  "\"", "\\", " ",     "-",    "0",         "9",
+                                           "[", "]",  ",",  "\" \"", "] \"", "\" 200 1 ", kTime};
+  parse::Workspace workspace;
+  parse::CommonLog log{workspace};
+  int short_cuts = 0;
+  for (int round = 0; round < 100'000; ++round) {
+    std::string line = lines[random() % lines.size()];
+    for (auto edits = random() % 4; edits > 0; --edits) {
+      line.replace(random() % (line.size() + 1), random() % 3, pieces[random() % pieces.size()]);
+    }
+    Request quick;
+    Request plain;
+    if (log.read_usual(line, quick)) {
+      ++short_cuts;
+      ASSERT_TRUE(log.read_any(line, plain)) << line;
+    }
+    ASSERT_TRUE(fields_of(quick) == fields_of(plain)) << line;
+  }
+  EXPECT_GT(short_cuts, 30'000);
 }
 
 }  // namespace
