@@ -95,7 +95,7 @@ class ListReader {
                                readable_ + list_.skipped.unreadable)};
     }
     if (readable_ > 0 && !promised_ && (broken || from_spamhaus_)) {
-      return Error{"the list is cut short before its last line; fetch it again"};
+      return Error{"the list is cut short, or its last line is damaged; fetch it again, unedited"};
     }
     return {};
   }
@@ -106,9 +106,10 @@ class ListReader {
                                max_entries_)};
     }
     if (list_.skipped.unreadable > readable_) {
-      return Error{fmt::format(
-          "this is not a list of addresses (see line {}); check that the source has one a line",
-          list_.skipped.first_unreadable_line)};
+      return Error{
+          fmt::format("this is not a list of addresses (see line {}); each line must start with "
+                      "one, or be a JSON object with a cidr",
+                      list_.skipped.first_unreadable_line)};
     }
     if (list_.targets.empty()) {
       return Error{
