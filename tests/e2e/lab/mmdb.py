@@ -37,7 +37,7 @@ def encode(value):
 
 def mmdb(records, kind="Test-ASN"):
     """`records` maps networks, of which none holds another, to dictionaries."""
-    nodes, data = [[None, None]], b""
+    nodes, data = [[None, None]], bytearray()
     for text, record in records.items():
         network = ipaddress.ip_network(text)
         # IPv4 lives under ::/96.
