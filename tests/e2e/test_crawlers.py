@@ -1,13 +1,12 @@
 """Search engines are told from impostors by DNS and by their published ranges."""
 
-import http.server
 import json
-import ssl
 import time
 
 import pytest
 
-from lab import ctl_json, dns, eventually, log_line, need_program, run
+from lab import ctl_json, dns, eventually, log_line, run
+from lab.web import SECRET, Answer, WebServer
 
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 GENUINE, IMPOSTOR, UNANSWERED, SCANNER = (f"203.0.113.{last}" for last in (1, 2, 3, 4))
@@ -255,55 +254,33 @@ def test_replay_uses_the_files_of_ranges(scratch):
     assert [ban["target"] for ban in result["bans"]] == [IMPOSTOR]
 
 
-class Vendor:
-    """An https server that gives every request `answer`."""
-
-    def __init__(self, lab, body):
-        self.answer, self.requests = (200, body), 0
-        self.certificate, key = lab.directory / "vendor.pem", lab.directory / "vendor.key"
-        run(need_program("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
-            "/CN=vendor", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out",
-            self.certificate)
-        vendor = self
-
-        class Handler(http.server.BaseHTTPRequestHandler):
-            def do_GET(self):
-                vendor.requests += 1
-                status, text = vendor.answer
-                self.send_response(status)
-                self.send_header("Content-Length", len(text))
-                self.end_headers()
-                self.wfile.write(text.encode())
-
-        server = http.server.ThreadingHTTPServer(("127.0.0.1", 8443), Handler)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(self.certificate, key)
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        dns.serve(lab, server)
-        self.untrusted = 'dns = false\ncrawler_ranges.google = "https://127.0.0.1:8443/hush"\n'
-        self.settings = f'{self.untrusted}ca_file = "{self.certificate}"\n'
+@pytest.fixture
+def vendor(lab):
+    return WebServer(lab, Answer(body=published(GENUINE)), tls=True)
 
 
-def test_a_download_is_refreshed_and_the_last_good_one_kept(lab):
-    vendor = Vendor(lab, published(GENUINE))
-    site = Site(lab, vendor.settings + 'refresh = "1s"')
+def downloading(lab, vendor, more=""):
+    return Site(lab, f'dns = false\ncrawler_ranges.google = "{vendor.url}"\n{more}')
+
+
+def test_a_download_is_refreshed_and_the_last_good_one_kept(lab, vendor):
+    site = downloading(lab, vendor, f'ca_file = "{vendor.ca_file}"\nrefresh = "1s"')
     site.await_ranges(1)
-    vendor.answer = 200, published(GENUINE, "198.51.100.0/27")
+    vendor.answer = Answer(body=published(GENUINE, "198.51.100.0/27"))
     site.await_ranges(2)
 
-    for vendor.answer, words in [((503, ""), "answered 503"),
-                                 ((200, published(GENUINE)[:-3]), "not whole JSON"),
-                                 ((200, published("::/0", "0.0.0.0/1")), "no range of at most")]:
+    for vendor.answer, words in [(Answer(503), "answered 503"),
+                                 (Answer(body=published(GENUINE)[:-3]), "not whole JSON"),
+                                 (Answer(body=published("::/0", "0.0.0.0/1")), "no range")]:
         assert "last good list" in site.guard.await_warning(words)
-    assert "hush" not in site.guard.process.text() + json.dumps(site.guard.status())
+    assert SECRET not in site.guard.process.text() + json.dumps(site.guard.status())
 
     site.guard.restart()
     site.sent = 0
     assert site.is_exempt("198.51.100.9") and not site.is_exempt(IMPOSTOR)
 
 
-def test_a_download_needs_a_trusted_certificate(lab):
-    vendor = Vendor(lab, published(GENUINE))
-    site = Site(lab, vendor.untrusted)
+def test_a_download_needs_a_trusted_certificate(lab, vendor):
+    site = downloading(lab, vendor)
     site.guard.await_warning("lookup.crawler_ranges.google, entry 1")
-    assert vendor.requests == 0 and not site.is_exempt(GENUINE)
+    assert not vendor.calls and not site.is_exempt(GENUINE)
