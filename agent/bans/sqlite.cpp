@@ -81,6 +81,9 @@ Connection::Connection(std::string path) : path_{std::move(path)} {
 
 void Connection::trust_file() {
   sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  // The WAL's index is kept on closing, or a start on a full disk could not even read the bans.
+  int keep = 1;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
 }
 
 sqlite3_stmt* Connection::prepared(const char* sql) {

@@ -27,14 +27,18 @@ std::string_view entry_of(std::string_view line) {
 
 }  // namespace
 
+std::string plain_text(std::string file) {
+  if (file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff")) {
+    return narrowed(std::string_view{file}.substr(2), file.front() == '\xff');
+  }
+  if (file.starts_with("\xef\xbb\xbf")) file.erase(0, 3);
+  return file;
+}
+
 void for_each_list_entry(std::string_view list,
                          const std::function<void(std::string_view, std::uint32_t)>& visit) {
   std::string converted;
-  if (list.starts_with("\xff\xfe") || list.starts_with("\xfe\xff")) {
-    converted = narrowed(list.substr(2), list.front() == '\xff');
-    list = converted;
-  }
-  if (list.starts_with("\xef\xbb\xbf")) list.remove_prefix(3);
+  if (!list.empty() && (list.front() & 0x80) != 0) list = converted = plain_text(std::string{list});
 
   for (std::uint32_t line = 1; !list.empty(); ++line) {
     const auto end = std::min(list.find_first_of("\r\n"), list.size());

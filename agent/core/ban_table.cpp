@@ -72,9 +72,10 @@ struct Shard {
   }
 };
 
-/// Takes a Ban or a Row.
-bool is_offence(const auto& ban) {
-  return ban.origin == Origin::rule && !ban.observed && ban.expires != kNever &&
+/// Takes a Ban or a Row. Another host's rules count as this host's own do.
+bool is_offence(const auto& ban, std::string_view rule) {
+  return (ban.origin == Origin::rule || (ban.origin == Origin::fleet && rule != "manual")) &&
+         !ban.observed && ban.expires != kNever &&
          static_cast<BanKind>(ban.kind) != BanKind::throttle;
 }
 
@@ -201,7 +202,8 @@ bool BanTable::remove(const Range& target, BanId id) {
   const bool removed = state_->unlink(shard, found->second, [&](const Row& row) {
     if (row.id != id) return false;
     const auto offender = shard.offenders.find(SeededHash{}(target));
-    if (is_offence(row) && offender != shard.offenders.end() && --offender->second.count == 0) {
+    if (is_offence(row, state_->rule_names[row.rule]) && offender != shard.offenders.end() &&
+        --offender->second.count == 0) {
       shard.offenders.erase(offender);
     }
     return true;
@@ -261,7 +263,7 @@ std::vector<Range> BanTable::sweep(std::size_t shard, Time now, Time offences_si
 }
 
 void BanTable::note_offence(const Ban& ban) {
-  if (!is_offence(ban)) return;
+  if (!is_offence(ban, ban.rule)) return;
   auto& offenders = state_->shard_of(ban.target).offenders;
   const std::uint64_t key = SeededHash{}(ban.target);
   if (offenders.size() >= kMostOffendersPerShard && !offenders.contains(key)) {

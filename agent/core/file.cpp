@@ -1,6 +1,7 @@
 #include "botguard/core/file.hpp"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <unistd.h>
 
 #include <array>
@@ -34,6 +35,16 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
     }
   }
   return content;
+}
+
+std::vector<std::string> matching_paths(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return paths;
 }
 
 }  // namespace botguard

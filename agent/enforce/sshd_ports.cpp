@@ -1,4 +1,3 @@
-#include <glob.h>
 #include <netinet/tcp.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <set>
 #include <sstream>
 
+#include "botguard/core/file.hpp"
 #include "botguard/core/text.hpp"
 #include "botguard/enforce/connections.hpp"
 #include "tcp_sockets.hpp"
@@ -21,16 +21,6 @@ using PortSet = std::set<std::uint16_t>;
 
 // sshd's own limit. It also ends an include that includes itself.
 constexpr int kMaxIncludeDepth = 16;
-
-std::vector<std::string> matching_paths(const std::string& pattern) {
-  glob_t found{};
-  std::vector<std::string> paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
-  return paths;
-}
 
 /// Visits each "Key value..." or "Key=value" line, with the key in lower case.
 template <class Visit>

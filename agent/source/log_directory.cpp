@@ -1,7 +1,6 @@
 #include "log_directory.hpp"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -18,16 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr const char* kWildcards = "*?[";
-
-std::vector<std::string> expand(const std::string& pattern) {
-  glob_t found{};
-  std::vector<std::string> paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
-  return paths;
-}
 
 std::string_view without_archive_suffix(std::string_view path) {
   for (const std::string_view suffix : {".gz", ".zst", ".xz", ".bz2", ".lz4", ".zip"}) {
@@ -117,7 +106,7 @@ Result<> check_pattern(const std::string& pattern) {
 
 std::vector<FileEntry> live_logs(const std::string& pattern,
                                  const std::set<std::string>& known_paths) {
-  const std::vector<std::string> paths = expand(pattern);
+  const std::vector<std::string> paths = matching_paths(pattern);
   const std::set<std::string> present(paths.begin(), paths.end());
   std::vector<FileEntry> logs;
   for (const std::string& path : paths) {
@@ -157,7 +146,7 @@ bool is_rotation_of(std::string_view path, std::string_view log) {
 }
 
 std::vector<std::string> directories_of(const std::string& pattern) {
-  return expand(parent_of(pattern));
+  return matching_paths(parent_of(pattern));
 }
 
 }  // namespace botguard::source

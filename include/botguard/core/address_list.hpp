@@ -2,9 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace botguard {
+
+/// A text file as editors save it, without its byte-order mark. UTF-16 keeps only its ASCII.
+std::string plain_text(std::string file);
 
 /// Visits each line of a list of addresses that says something, with its number from 1.
 ///

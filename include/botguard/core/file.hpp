@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "botguard/core/result.hpp"
 
@@ -30,5 +31,8 @@ class UniqueFd {
 
 /// The whole of a file, or an error if it holds more than `limit` bytes.
 Result<std::string> read_file(const std::string& path, std::size_t limit);
+
+/// The paths that match a shell pattern, sorted.
+std::vector<std::string> matching_paths(const std::string& pattern);
 
 }  // namespace botguard
