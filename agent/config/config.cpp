@@ -158,6 +158,7 @@ Result<Config> load_config(const ConfigOptions& options) {
       root->choice<Mode>("mode", {"enforce", "observe"}) == Mode::observe || options.observe;
   assign(config.state_dir, directory(*root, "state_dir"));
   assign(config.run_dir, directory(*root, "run_dir"));
+  assign(config.user, root->text("user"));
   assign(config.pipeline.max_clients, root->integer("max_clients", 100, 100'000'000));
   read_xdp(root->table("xdp"), config.xdp);
   read_identity(root->table("identity"), config);

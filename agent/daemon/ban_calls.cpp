@@ -41,11 +41,15 @@ class Outcome {
   json::array notes_;
 };
 
+const json::array& bounded(const json::value& items) {
+  if (items.as_array().size() > kItemsPerCall) throw std::length_error{"too many items"};
+  return items.as_array();
+}
+
 std::vector<NamedTarget> targets_of(const Desk& desk, const json::object& arguments) {
-  const json::array& texts = arguments.at("targets").as_array();
-  if (texts.size() > kItemsPerCall) throw std::length_error{"too many targets"};
   std::vector<NamedTarget> targets;
-  for (const json::value& text : texts) targets.push_back(desk.target(text));
+  for (const json::value& text : bounded(arguments.at("targets")))
+    targets.push_back(desk.target(text));
   return targets;
 }
 
@@ -148,6 +152,50 @@ void ban(const Desk& desk, const json::object& arguments, const Reply& reply) {
     }
     reply(std::move(answer));
   });
+}
+
+Ban imported_ban(const Desk& desk, const json::value& entry) {
+  const auto time_at = [&](std::string_view key) {
+    return Time{Duration{entry.at(key).as_int64()}};
+  };
+  const auto text_at = [&](std::string_view key, std::size_t limit) {
+    return printable(entry.at(key).as_string(), limit);
+  };
+  return {.target = desk.target(entry.at("target")).meant,
+          .rule = text_at("rule", 100),
+          .reason = text_at("reason", 1000),
+          .evidence = text_at("evidence", 2000),
+          .origin = parse_origin(entry.at("origin").as_string()).value(),
+          .kind = parse_ban_kind(entry.at("kind").as_string()).value(),
+          .start = std::clamp(time_at("start"), Time{}, wall_now()),
+          .expires = entry.at("expires").is_null() ? kNever : time_at("expires")};
+}
+
+/// Takes what it can. A ban that is here already is passed over, so importing twice does no harm.
+void import_bans(const Desk& desk, const json::object& arguments, Reply reply) {
+  std::vector<std::pair<NamedTarget, Ban>> bans;
+  for (const json::value& entry : bounded(arguments.at("bans"))) {
+    bans.emplace_back(desk.target(entry.at("target")), imported_ban(desk, entry));
+  }
+  BanOrder order{arguments};
+  const auto work = [&](Outcome& outcome) {
+    for (auto& [target, row] : bans) {
+      order.origin = row.origin;
+      const auto same = [&fresh = row](const LiveBan& held) {
+        // Another tool's export gives the time left, so its ends differ a little each time.
+        return !held.observed && held.rule == fresh.rule &&
+               held.expires >= fresh.expires - std::chrono::minutes{1};
+      };
+      if (const auto objection = order.objection(desk, target)) {
+        outcome.note("skipped: " + objection->substr(0, objection->find(';')));
+      } else if (row.expires > wall_now() &&
+                 std::ranges::none_of(desk.book.table().on(row.target), same) &&
+                 !desk.book.add(row)) {
+        outcome.did(row.target);
+      }
+    }
+  };
+  settle(desk, "imported", work, std::move(reply));
 }
 
 /// Lifts the target's rows that `chosen` picks. True if one of them had not ended.
@@ -282,6 +330,7 @@ void disallow(const Desk& desk, const json::object& arguments, Reply reply) {
 void add_ban_calls(Commands& commands, Desk desk) {
   commands.add("check-ban", std::bind_front(check_ban, desk));
   commands.add("ban", std::bind_front(ban, desk));
+  commands.add("import", std::bind_front(import_bans, desk));
   commands.add("unban", std::bind_front(unban, desk));
   commands.add("unban-matching", std::bind_front(unban_matching, desk));
   commands.add("allow", std::bind_front(allow, desk));

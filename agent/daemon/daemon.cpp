@@ -6,37 +6,52 @@
 
 #include "bans_status.hpp"
 #include "botguard/core/text.hpp"
+#include "botguard/enforce/connections.hpp"
 #include "directories.hpp"
 #include "host_watch.hpp"
 #include "kernel.hpp"
 #include "log.hpp"
 #include "operator_calls.hpp"
 #include "part.hpp"
+#include "privileges.hpp"
+#include "service_manager.hpp"
 
 namespace botguard {
 namespace {
 
 constexpr Duration kWarningsCheckedEvery = std::chrono::seconds{2};
 
-// Those that listen come before those that bring requests.
-constexpr std::array kParts{
-    make_notify_part, make_lookup_part,  make_waves_part, make_fleet_part,
-    make_feeds_part,  make_sources_part, make_gate_part,  make_metrics_part,
-};
+using MakePart = std::unique_ptr<Part> (*)(const Services&);
+
+// Each with its heading in `doctor`. Those that listen come before those that bring requests.
+constexpr std::array<std::pair<std::string_view, MakePart>, 9> kParts{{
+    {"notifications", make_notify_part},
+    {"lookups", make_lookup_part},
+    {"waves", make_waves_part},
+    {"fleet", make_fleet_part},
+    {"feeds", make_feeds_part},
+    {"bans take effect", make_proof_part},
+    {"sources", make_sources_part},
+    {"gate", make_gate_part},
+    {"metrics", make_metrics_part},
+}};
 
 Result<> check_reloadable(const Config& running, const Config& fresh) {
   const char* const key = running.state_dir != fresh.state_dir       ? "state_dir"
                           : running.run_dir != fresh.run_dir         ? "run_dir"
+                          : running.user != fresh.user               ? "user"
                           : running.xdp.pin_dir != fresh.xdp.pin_dir ? "xdp.pin_dir"
                                                                      : nullptr;
-  if (key == nullptr) return {};
+  if (key == nullptr) return check_privileges(fresh);
   return Error{fmt::format("{} cannot change while botguardd runs; restart it instead", key)};
 }
 
 class Daemon {
  public:
-  Daemon(ConfigOptions options, Config config)
-      : options_{std::move(options)}, config_{std::move(config)} {}
+  Daemon(ConfigOptions options, Config config, Ports ssh_ports)
+      : options_{std::move(options)},
+        config_{std::move(config)},
+        ssh_ports_at_start_{std::move(ssh_ports)} {}
 
   Result<> run() {
     for (const int signal : {SIGTERM, SIGINT}) loop_.on_signal(signal, [this] { stop({}); });
@@ -49,6 +64,7 @@ class Daemon {
     });
     loop_.run();
 
+    ServiceManager::tell("STOPPING=1");
     control_.reset();
     while (!parts_.empty()) parts_.pop_back();
     kernel_.finish();
@@ -109,23 +125,24 @@ class Daemon {
   void protect(const Config& config) {
     ProtectedRanges ranges = config.protection;
     ranges.host = host_->facts().network.ranges();
+    for (const Endpoint& resolver : config.lookup.dns.resolvers)
+      ranges.host.emplace_back(resolver.address);
     book_->protect(std::move(ranges));
-    kernel_.spare_ports(host_->facts().ssh_ports);
+    Ports ssh_ports = host_->facts().ssh_ports;
+    ssh_ports.insert(ssh_ports.end(), ssh_ports_at_start_.begin(), ssh_ports_at_start_.end());
+    kernel_.spare_ports(std::move(ssh_ports));
   }
 
   Result<> serve() {
-    const Services services{loop_,
-                            *book_,
-                            *engine_,
-                            notices_,
-                            commands_,
-                            gate_hooks_,
-                            std::bind_front(&Daemon::gather_status, this)};
-    for (const auto make_part : kParts) {
+    const Services services{
+        loop_,    *book_,    *engine_,    kernel_,
+        notices_, commands_, gate_hooks_, std::bind_front(&Daemon::gather_status, this)};
+    for (const auto& [topic, make_part] : kParts) {
       auto part = make_part(services);
       if (!part) continue;
-      parts_.push_back(std::move(part));
-      if (auto configured = parts_.back()->configure(config_); !configured) return configured;
+      parts_.emplace_back(topic, std::move(part));
+      if (auto configured = parts_.back().second->configure(config_); !configured)
+        return configured;
     }
     add_calls();
 
@@ -139,6 +156,7 @@ class Daemon {
       log::info(fmt::format("ready in {} mode, with the {} profile and {} restored", mode(),
                             config_.pipeline.rules.profile,
                             count_of(book_->table().targets(), "ban")));
+      ServiceManager::tell("READY=1");
       announce_warnings();
       warnings_timer_.every(kWarningsCheckedEvery, [this] { announce_warnings(); });
     });
@@ -149,9 +167,10 @@ class Daemon {
     const Desk desk{*book_, *engine_, kernel_};
     add_ban_calls(commands_, desk);
     add_query_calls(commands_, desk);
+    add_inspect_calls(commands_, desk);
     commands_.add("reload", [this](const json::object&, const Reply& reply) { reload(reply); });
     commands_.add("status", [this](const json::object&, const Reply& reply) {
-      gather_status([reply](Status status) { reply(as_answer(std::move(status))); });
+      gather_status([reply](Status status) { reply(std::move(status).as_answer()); });
     });
     commands_.add("detach", [this](const json::object&, const Reply& reply) {
       kernel_.detach([reply](const Result<std::vector<std::string>>& names) {
@@ -166,7 +185,7 @@ class Daemon {
     book_->configure(config.bans);
     book_->drop_throttled(!config.pipeline.gate);
     engine_->configure(config);
-    for (const auto& part : parts_) {
+    for (const auto& [topic, part] : parts_) {
       if (auto configured = part->configure(config); !configured) return configured;
     }
     return {};
@@ -231,11 +250,18 @@ class Daemon {
     if (host_->fault()) status.warnings.push_back(host_->fault()->message);
     status.overflow("log", log::lines_dropped());
     status.overflow("control_socket", control_ ? control_->turned_away() : 0);
+    status.close_topic("daemon");
 
     describe_bans(*book_, counts, status);
+    status.close_topic("database");
     kernel_.describe(status);
+    status.close_topic("xdp");
     engine_->describe(status);
-    for (const auto& part : parts_) part->describe(status);
+    status.close_topic("clients");
+    for (const auto& [topic, part] : parts_) {
+      part->describe(status);
+      status.close_topic(topic);
+    }
     status.gauge("warnings", "Warnings that `botguardctl status` shows.", status.warnings.size());
     return status;
   }
@@ -248,18 +274,9 @@ class Daemon {
 
   void announce_warnings() { notices_.announce_new(describe({}).warnings); }
 
-  static json::object as_answer(Status status) {
-    json::array& warnings = status.fields["warnings"].emplace_array();
-    for (const std::string& warning : status.warnings) warnings.emplace_back(printable(warning));
-    json::array& summary = status.fields["summary"].emplace_array();
-    for (const auto& [label, text] : status.summary) {
-      summary.push_back(json::object{{"label", label}, {"text", printable(text)}});
-    }
-    return std::move(status.fields);
-  }
-
   ConfigOptions options_;
   Config config_;
+  Ports ssh_ports_at_start_;
   Time started_ = wall_now();
   Result<> outcome_;
   bool reloading_ = false;
@@ -267,6 +284,7 @@ class Daemon {
 
   std::vector<UniqueFd> locks_;
   EventLoop loop_;
+  ServiceManager service_manager_{loop_};
   Notices notices_;
   Commands commands_;
   GateHooks gate_hooks_;
@@ -274,7 +292,7 @@ class Daemon {
   std::unique_ptr<BanBook> book_;
   std::unique_ptr<HostWatch> host_;
   std::optional<Engine> engine_;
-  std::vector<std::unique_ptr<Part>> parts_;
+  std::vector<std::pair<std::string_view, std::unique_ptr<Part>>> parts_;
   std::unique_ptr<ControlServer> control_;
   Timer warnings_timer_{loop_};
 };
@@ -282,7 +300,11 @@ class Daemon {
 }  // namespace
 
 Result<> run_daemon(const ConfigOptions& options, Config config) {
-  return Daemon{options, std::move(config)}.run();
+  // Only root can see which ports a running sshd holds.
+  Ports ssh_ports = sshd_ports();
+  if (auto dropped = drop_privileges(config); !dropped) return dropped;
+  const log::Session logging;
+  return Daemon{options, std::move(config), std::move(ssh_ports)}.run();
 }
 
 }  // namespace botguard

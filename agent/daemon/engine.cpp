@@ -57,6 +57,9 @@ void Engine::register_ban(const Ban& ban) {
   if (ban.expires <= wall_now() || book_.add(ban).has_value()) return;
   if (!ban.observed) time_reaction();
   log::info(describe_ban(ban));
+  constexpr std::size_t kLatestKept = 50;
+  latest_bans_.push_front(ban);
+  if (latest_bans_.size() > kLatestKept) latest_bans_.pop_back();
 }
 
 void Engine::time_reaction() {

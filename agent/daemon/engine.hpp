@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <list>
 
@@ -42,6 +43,8 @@ class Engine {
   Pipeline& pipeline() { return pipeline_; }
   const PipelineSettings& settings() const { return pipeline_.settings(); }
   const Identity& identity() const { return identity_; }
+  /// The last few that rules made, newest first.
+  const std::deque<Ban>& latest_bans() const { return latest_bans_; }
   void describe(Status& status) const;
 
  private:
@@ -61,6 +64,7 @@ class Engine {
   ProxyWatch proxies_;
   std::list<RequestListener*> listeners_;
 
+  std::deque<Ban> latest_bans_;
   std::uint64_t requests_ = 0;
   std::uint64_t refused_ = 0;
   /// How many bans reached the kernel within each bound, and then beyond them all.

@@ -56,7 +56,9 @@ void Kernel::take(KernelNews news) {
 void Kernel::set(const Range& target, std::optional<Time> until) {
   if (!enabled_) return;
   const KernelBan change = until ? KernelBan{target, *until} : KernelBan::erased(target);
-  if (while_gathering_) while_gathering_->push_back(change);
+  for (const auto& recording : recordings_) {
+    if (const auto held = recording.lock()) held->push_back(change);
+  }
   if (changes_.size() == kMostChanges) {
     ++overflows_;
     rebuild_needed_ = true;
@@ -64,6 +66,13 @@ void Kernel::set(const Range& target, std::optional<Time> until) {
   }
   changes_.push_back(change);
   flush();
+}
+
+std::shared_ptr<Kernel::Recording> Kernel::record_changes() {
+  std::erase_if(recordings_, [](const auto& recording) { return recording.expired(); });
+  auto recording = std::make_shared<Recording>();
+  recordings_.push_back(recording);
+  return recording;
 }
 
 void Kernel::protect(const Protection& protection) {
@@ -150,7 +159,6 @@ void Kernel::rebuild(Done done) {
   awaiting_rebuild_.push_back(std::move(done));
   if (std::exchange(rebuilding_, true)) return;
   rebuild_needed_ = false;
-  while_gathering_.emplace();
 
   const auto bans = std::make_shared<std::vector<KernelBan>>();
   bans->reserve(book_->table().targets() + 1024);
@@ -158,15 +166,16 @@ void Kernel::rebuild(Done done) {
       [this, bans, now = wall_now()](const LiveBan& ban) {
         if (book_->drops_packets(ban, now)) bans->push_back({ban.target, ban.expires});
       },
-      [this, bans] { rebuild_from(std::move(*bans), std::exchange(awaiting_rebuild_, {})); });
+      [this, bans, later = record_changes()] {
+        rebuild_from(std::move(*bans), *later, std::exchange(awaiting_rebuild_, {}));
+      });
 }
 
-void Kernel::rebuild_from(std::vector<KernelBan> bans, std::vector<Done> waiting) {
+void Kernel::rebuild_from(std::vector<KernelBan> bans, Recording later, std::vector<Done> waiting) {
   const auto outcome = std::make_shared<Result<MapChanges>>();
   const auto held = std::make_shared<std::vector<KernelBan>>(std::move(bans));
   auto job = [held, outcome, wanted = enabled_, settings = effective_settings(),
-              protection = protection_,
-              later = *std::exchange(while_gathering_, std::nullopt)](KernelThread& thread) {
+              protection = protection_, later = std::move(later)](KernelThread& thread) {
     if (wanted)
       *outcome = thread.rebuild(settings, protection->exemptions(), std::move(*held), later);
   };
@@ -247,6 +256,32 @@ void Kernel::count_drops(std::vector<Range> targets, Counts done) {
                                [&](const Range& target) { return thread.dropped(target); });
       },
       [counts, done = std::move(done)] { done(std::move(*counts)); });
+}
+
+void Kernel::probe(std::function<void(const Result<bool>&)> done) {
+  const auto dropped = std::make_shared<Result<bool>>();
+  run([dropped](KernelThread& thread) { *dropped = thread.probe(); },
+      [dropped, done = std::move(done)] { done(*dropped); });
+}
+
+void Kernel::audit(const std::function<void(const Expected&)>& gather,
+                   std::function<void(const Result<Audit>&)> done) {
+  gather([this, changed = record_changes(),
+          done = std::move(done)](Result<std::vector<KernelBan>> expected) {
+    if (!expected) return done(expected.error());
+    const auto bans = std::make_shared<std::vector<KernelBan>>(std::move(*expected));
+    const auto audit = std::make_shared<Result<Audit>>();
+    run([=](KernelThread& thread) { *audit = thread.audit(std::move(*bans)); },
+        [=] {
+          std::ranges::sort(*changed, {}, &KernelBan::target);
+          if (*audit) {
+            std::erase_if((*audit)->differing, [&](const Range& target) {
+              return std::ranges::binary_search(*changed, target, {}, &KernelBan::target);
+            });
+          }
+          done(*audit);
+        });
+  });
 }
 
 void Kernel::refresh(Task done) { run(&KernelThread::read_counters, std::move(done)); }

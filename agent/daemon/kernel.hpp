@@ -22,6 +22,7 @@ namespace botguard {
 class Kernel final : public Enforcer {
  public:
   using Counts = std::function<void(std::vector<std::uint64_t>)>;
+  using Expected = std::function<void(Result<std::vector<KernelBan>>)>;
 
   Kernel(EventLoop& loop, Notices& notices);
 
@@ -50,18 +51,26 @@ class Kernel final : public Enforcer {
   }
   /// Packets dropped for each target.
   void count_drops(std::vector<Range> targets, Counts done);
+  void probe(std::function<void(const Result<bool>&)> done);
+  /// Compares the maps with what `gather` finds, leaving out the targets that change meanwhile.
+  void audit(const std::function<void(const Expected&)>& gather,
+             std::function<void(const Result<Audit>&)> done);
   /// Reads the kernel's counters again, for describe().
   void refresh(Task done);
   void describe(Status& status) const;
 
  private:
+  using Recording = std::vector<KernelBan>;
+
+  /// Gathering the bans takes many turns, and the changes made meanwhile may be missing from them.
+  std::shared_ptr<Recording> record_changes();
   /// Runs `job` on the thread, and then `done` on the loop, after taking in the thread's news.
   void run(std::function<void(KernelThread&)> job, Task done = {});
   void take(KernelNews news);
   void flush();
   void applied(const std::vector<KernelBan>& changes, const MapChanges& outcome);
   void rebuild(Done done);
-  void rebuild_from(std::vector<KernelBan> bans, std::vector<Done> waiting);
+  void rebuild_from(std::vector<KernelBan> bans, Recording later, std::vector<Done> waiting);
   void check();
   void retry_rejected();
   XdpSettings effective_settings() const;
@@ -83,8 +92,8 @@ class Kernel final : public Enforcer {
   bool rebuilding_ = false;
   bool rebuild_needed_ = false;
   std::vector<Done> awaiting_rebuild_;
-  /// Changes made while the bans are gathered for a rebuild, which would otherwise undo them.
-  std::optional<std::vector<KernelBan>> while_gathering_;
+  /// Each gets a copy of every change, for as long as someone holds it.
+  std::vector<std::weak_ptr<Recording>> recordings_;
 
   /// At most one entry for each target in the BanBook.
   std::map<Range, Time> rejected_;

@@ -4,11 +4,16 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <map>
 
 namespace botguard {
 namespace {
+
+constexpr const char* kNotLoaded = "the XDP program is not loaded; see `botguardctl status`";
+/// The kernel's deadlines run on another clock, and are right only to about a second.
+constexpr Duration kSlack = std::chrono::seconds{3};
 
 /// Two daemons on one pin directory would each wipe the other's bans.
 Result<UniqueFd> lock_pins(const std::string& pin_dir) {
@@ -42,7 +47,7 @@ Result<> KernelThread::open(const XdpSettings& settings) {
   auto opened = XdpFilter::open(settings);
   if (!opened) return opened.error();
   filter_ = std::move(*opened);
-  max_bans_ = settings.max_bans;
+  opened_with_ = settings;
   return pin_lock_ ? Result<>{} : lock();
 }
 
@@ -51,7 +56,10 @@ Result<MapChanges> KernelThread::rebuild(const XdpSettings& settings,
                                          std::vector<KernelBan> bans,
                                          const std::vector<KernelBan>& later) {
   news_.fault.reset();
-  if (!filter_ || max_bans_ != settings.max_bans) note(open(settings));
+  if (!filter_ || opened_with_.max_bans != settings.max_bans ||
+      opened_with_.ipv6_prefix != settings.ipv6_prefix) {
+    note(open(settings));
+  }
   if (news_.fault || !filter_) return news_.fault.value_or(Error{});
 
   filter_->set_interfaces(settings.interfaces, settings.attach);
@@ -98,6 +106,48 @@ Result<std::vector<std::string>> KernelThread::detach(const std::string& pin_dir
   const auto locked = lock_pins(pin_dir);
   if (!locked) return locked.error();
   return XdpFilter::detach(pin_dir);
+}
+
+Result<bool> KernelThread::probe() {
+  if (!filter_) return Error{kNotLoaded};
+  // From the reserved block, where no packet comes from.
+  const Range source{Address::from_v4(0xf0000001)};
+  if (filter_->dropped(source)) return filter_->probe(source.first());
+
+  const MapChanges banned = filter_->apply(std::array{KernelBan{source, wall_now() + kSlack}});
+  if (banned.error) return *banned.error;
+  Result<bool> dropped = filter_->probe(source.first());
+  std::ignore = filter_->apply(std::array{KernelBan::erased(source)});
+  return dropped;
+}
+
+Result<Audit> KernelThread::audit(std::vector<KernelBan> expected) const {
+  if (!filter_) return Error{kNotLoaded};
+  // A target's latest expiry comes first, and is the one that counts.
+  std::ranges::sort(expected, [](const KernelBan& a, const KernelBan& b) {
+    return std::tie(a.target, b.expires) < std::tie(b.target, a.expires);
+  });
+  const auto repeats = std::ranges::unique(expected, {}, &KernelBan::target);
+  expected.erase(repeats.begin(), repeats.end());
+
+  Audit audit{.entries = expected.size()};
+  const auto compare = [&](const Range& target, Time one, Time other) {
+    const Time soon = wall_now() + kSlack;
+    const auto [earlier, later] = std::minmax({std::max(one, soon), std::max(other, soon)});
+    if (later - earlier > kSlack) audit.differing.push_back(target);
+  };
+  std::vector<bool> found(expected.size());
+  const auto walked = filter_->for_each([&](const KernelBan& held, std::uint64_t /*dropped*/) {
+    const auto match = std::ranges::lower_bound(expected, held.target, {}, &KernelBan::target);
+    const bool known = match != expected.end() && match->target == held.target;
+    if (known) found[match - expected.begin()] = true;
+    compare(held.target, held.expires, known ? match->expires : Time{});
+  });
+  if (!walked) return walked.error();
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!found[i]) compare(expected[i].target, expected[i].expires, Time{});
+  }
+  return audit;
 }
 
 std::uint64_t KernelThread::dropped(const Range& target) const {

@@ -21,6 +21,12 @@ struct KernelNews {
   std::vector<std::string> actions;
 };
 
+struct Audit {
+  std::size_t entries = 0;
+  /// Targets that the maps lack, have in excess, or hold with another expiry.
+  std::vector<Range> differing;
+};
+
 /// The blocking half of Kernel. Only one worker thread touches it.
 class KernelThread {
  public:
@@ -35,6 +41,10 @@ class KernelThread {
   Drift check();
   Result<std::vector<std::string>> detach(const std::string& pin_dir);
 
+  /// Whether the program drops a frame from an address that is banned for just that moment.
+  Result<bool> probe();
+  Result<Audit> audit(std::vector<KernelBan> expected) const;
+
   std::uint64_t dropped(const Range& target) const;
   void read_counters();
   KernelNews take_news();
@@ -44,7 +54,7 @@ class KernelThread {
   void note(const Result<>& outcome);
 
   std::optional<XdpFilter> filter_;
-  std::uint32_t max_bans_ = 0;
+  XdpSettings opened_with_;
   UniqueFd pin_lock_;
   KernelNews news_;
 };

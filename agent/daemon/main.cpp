@@ -7,7 +7,6 @@
 
 #include "botguard/core/text.hpp"
 #include "daemon.hpp"
-#include "log.hpp"
 
 namespace botguard {
 namespace {
@@ -41,10 +40,7 @@ int run(const ConfigOptions& options, bool only_check) {
 
   std::signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
-  const Result<> outcome = [&] {
-    const log::Session logging;
-    return run_daemon(options, std::move(*config));
-  }();
+  const Result<> outcome = run_daemon(options, std::move(*config));
   return outcome ? 0 : fail(kFailed, outcome.error().message);
 }
 

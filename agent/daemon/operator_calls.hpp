@@ -22,9 +22,12 @@ struct Desk {
   }
 };
 
-/// check-ban, ban, unban, unban-matching, allow and disallow.
+/// check-ban, ban, unban, unban-matching, import, allow and disallow.
 void add_ban_calls(Commands& commands, Desk desk);
 /// list, history, whitelist and why.
 void add_query_calls(Commands& commands, Desk desk);
+
+/// examine and activity.
+void add_inspect_calls(Commands& commands, Desk desk);
 
 }  // namespace botguard

@@ -14,11 +14,14 @@
 
 namespace botguard {
 
+class Kernel;
+
 /// What every part may use. All of it outlives the parts, and belongs to the event loop's thread.
 struct Services {
   EventLoop& loop;
   BanBook& book;
   Engine& engine;
+  const Kernel& kernel;
   Notices& notices;
   Commands& commands;
   GateHooks& gate_hooks;
@@ -45,6 +48,7 @@ std::unique_ptr<Part> make_lookup_part(const Services& services);
 std::unique_ptr<Part> make_metrics_part(const Services& services);
 std::unique_ptr<Part> make_notify_part(const Services& services);
 std::unique_ptr<Part> make_waves_part(const Services& services);
+std::unique_ptr<Part> make_proof_part(const Services& services);
 std::unique_ptr<Part> make_sources_part(const Services& services);
 
 }  // namespace botguard

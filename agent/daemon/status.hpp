@@ -42,6 +42,17 @@ struct Status {
   void warn_of(const std::vector<std::string>& lines) {
     warnings.insert(warnings.end(), lines.begin(), lines.end());
   }
+
+  /// Files the summary lines and warnings added since the last call under one heading, for
+  /// `doctor`.
+  void close_topic(std::string_view topic);
+  /// For the control socket.
+  json::object as_answer() &&;
+
+ private:
+  json::array findings_;
+  std::size_t lines_filed_ = 0;
+  std::size_t warnings_filed_ = 0;
 };
 
 /// Null for kNever.

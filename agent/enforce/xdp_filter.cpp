@@ -99,6 +99,8 @@ Result<XdpFilter> XdpFilter::open(const XdpSettings& settings) {
                                     std::move(*policy), settings.interfaces, settings.attach})};
 }
 
+Result<> XdpFilter::prepare(const std::string& pin_dir) { return Pins{pin_dir}.prepare(); }
+
 Result<std::vector<std::string>> XdpFilter::detach(const std::string& pin_dir) {
   const Pins pins{pin_dir};
   const auto names = pins.names();

@@ -30,6 +30,8 @@ using SourceSettings = std::variant<FileSourceSettings, SyslogSourceSettings, Mi
 struct Config {
   std::string state_dir = "/var/lib/botguard";
   std::string run_dir = "/run/botguard";
+  /// Whom to run as. Empty stays who started it.
+  std::string user;
   XdpSettings xdp;
   IdentitySettings identity;
   /// All but `host`, which the daemon learns from the kernel.

@@ -118,6 +118,9 @@ class XdpFilter {
   /// Loads the program, on the pinned maps where they fit. Mounts bpffs if need be.
   static Result<XdpFilter> open(const XdpSettings& settings);
 
+  /// The one step of open() that may need root: makes the directory, and mounts bpffs if need be.
+  static Result<> prepare(const std::string& pin_dir);
+
   /// Takes the program off every interface and removes botguard's pins. Needs no daemon.
   /// Returns the interfaces that it was taken off.
   static Result<std::vector<std::string>> detach(const std::string& pin_dir);

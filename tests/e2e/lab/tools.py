@@ -55,7 +55,7 @@ class Process:
         self.output = output
         with open(output, "ab") as sink:
             self.popen = subprocess.Popen([str(word) for word in command], stdout=sink, stderr=sink,
-                                          stdin=subprocess.DEVNULL, start_new_session=True,
+                                          stdin=subprocess.DEVNULL, process_group=0,
                                           **options)
         self.pid = self.popen.pid
 
