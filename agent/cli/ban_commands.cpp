@@ -6,6 +6,7 @@
 #include "botguard/core/text.hpp"
 #include "commands.hpp"
 #include "daemon_link.hpp"
+#include "foreign_bans.hpp"
 #include "output.hpp"
 #include "targets.hpp"
 
@@ -103,6 +104,24 @@ void print_whitelist(const Options& options) {
   table.print();
 }
 
+json::object ban_arguments(const Options& options) {
+  json::object arguments{{"force", options.force}};
+  if (const auto caller = ssh_client_address()) arguments["caller"] = caller->to_string();
+  return arguments;
+}
+
+json::object as_entry(const Ban& ban) {
+  const auto count = [](Time time) { return json::value(time.time_since_epoch().count()); };
+  return {{"target", Target{ban.target}.text()},
+          {"rule", printable(ban.rule, 100)},
+          {"reason", printable(ban.reason, kLongestReason)},
+          {"evidence", printable(ban.evidence, 1100)},
+          {"origin", name_of(ban.origin)},
+          {"kind", name_of(ban.kind)},
+          {"start", count(ban.start)},
+          {"expires", ban.expires == kNever ? json::value{} : count(ban.expires)}};
+}
+
 /// Fails where nothing was done, with the daemon's note on why.
 void require_effect(const Outcome& outcome) {
   if (outcome.count() == 0 && !outcome.notes().empty()) {
@@ -118,10 +137,9 @@ void ban(const Options& options) {
   }
   const json::value length = milliseconds(options.length, "--for");
   const std::vector<Target> targets = read_targets(options);
-  json::object arguments{{"length", length},
-                         {"force", options.force},
-                         {"reason", printable(options.reason.value_or(""), kLongestReason)}};
-  if (const auto caller = ssh_client_address()) arguments["caller"] = caller->to_string();
+  json::object arguments = ban_arguments(options);
+  arguments["length"] = length;
+  arguments["reason"] = printable(options.reason.value_or(""), kLongestReason);
 
   DaemonLink daemon{options};
   call_in_parts(daemon, "check-ban", arguments, targets, [&](json::object& answer, auto part) {
@@ -131,6 +149,27 @@ void ban(const Options& options) {
                                     (targets.size() > 1 ? " (nothing was banned)" : "")};
   });
   apply(daemon, "ban", arguments, targets).print(options, "banned", ending_for(length));
+}
+
+void import_bans(const Options& options) {
+  std::vector<Ban> bans;
+  for (const std::string& file : options.operands) {
+    std::ranges::move(read_foreign_bans(file), std::back_inserter(bans));
+  }
+  // Few enough that their evidence fits in one call.
+  constexpr std::size_t kBansPerCall = 250;
+  json::object arguments = ban_arguments(options);
+  DaemonLink daemon{options};
+  Outcome outcome;
+  for (std::size_t first = 0; first < bans.size(); first += kBansPerCall) {
+    json::array& entries = arguments["bans"].emplace_array();
+    for (const Ban& ban :
+         std::span{bans}.subspan(first, std::min(kBansPerCall, bans.size() - first))) {
+      entries.push_back(as_entry(ban));
+    }
+    outcome.add(daemon.call("import", arguments));
+  }
+  outcome.print(options, "imported");
 }
 
 void unban(const Options& options) {

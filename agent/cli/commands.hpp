@@ -46,6 +46,7 @@ void ban(const Options& options);
 void unban(const Options& options);
 void allow(const Options& options);
 void disallow(const Options& options);
+void import_bans(const Options& options);
 
 // query_commands.cpp
 void list(const Options& options);
@@ -55,6 +56,11 @@ void why(const Options& options);
 void status(const Options& options);
 void reload(const Options& options);
 void detach(const Options& options);
+
+// Each in a file of its own name.
+void doctor(const Options& options);
+void init(const Options& options);
+void top(const Options& options);
 
 // log_commands.cpp
 void parse(const Options& options);

@@ -28,6 +28,7 @@ void status(const Options& options) {
   json::object answer = DaemonLink{options}.call("status");
   const json::array summary = answer.at("summary").as_array();
   answer.erase("summary");
+  answer.erase("findings");
   if (options.json) return print_json(answer);
 
   Table table;

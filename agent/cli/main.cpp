@@ -82,12 +82,19 @@ class CommandLine {
 
     operands(command("disallow", disallow, "Remove from the stored whitelist"), "TARGET", kTargets)
         .required();
+    operands(
+        command("import", import_bans, "Take over live bans"), "FILE",
+        "fail2ban's database, or the JSON of `cscli decisions list` or `list`; - is standard input")
+        .required();
     operands(command("why", why, "Explain what becomes of an address"), "ADDRESS", "One address")
         .required();
   }
 
   void add_daemon_commands() {
     command("status", status, "Show the daemon's state");
+    command("top", top, "Watch the rates, the busiest clients and the latest bans");
+    command("doctor", doctor, "Check the whole set-up");
+    command("init", init, "Find the interface and the logs, and print a configuration");
     command("reload", reload, "Have the daemon read its configuration again");
     command("notify-test", notify_test, "Send a test message to each [[notify]] receiver");
     command("detach", detach, "Take the XDP program off, even with the daemon dead");

@@ -1,0 +1,164 @@
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "botguard/config/config.hpp"
+#include "botguard/core/text.hpp"
+#include "botguard/notify/notifier.hpp"
+#include "commands.hpp"
+#include "daemon_link.hpp"
+#include "output.hpp"
+#include "web_servers.hpp"
+
+namespace botguard::cli {
+namespace {
+
+constexpr std::pair kOldestKernel{6, 1};
+
+class Findings {
+ public:
+  void passed(std::string_view check, std::string_view text) { add(check, "ok", text); }
+  /// For what may well be as the operator wants it.
+  void noted(std::string_view check, std::string_view text) { add(check, "note", text); }
+  void failed(std::string_view check, std::string_view text) {
+    add(check, "FAIL", text);
+    ++failures_;
+  }
+  void take(const json::object& answer) {
+    for (const json::value& finding : answer.at("findings").as_array()) {
+      (this->*(finding.at("ok").as_bool() ? &Findings::passed : &Findings::failed))(
+          cell(finding, "check"), cell(finding, "text"));
+    }
+  }
+
+  void print(const Options& options) const {
+    if (options.json) {
+      print_json(json::object{{"ok", failures_ == 0}, {"checks", all_}});
+    } else {
+      Table table;
+      for (const json::value& row : all_) {
+        table.add({cell(row, "result"), cell(row, "check"), cell(row, "text")});
+      }
+      table.print();
+    }
+    if (failures_ > 0) {
+      throw Failure{Exit::failed, count_of(failures_, "check") + " failed; each names its fix"};
+    }
+  }
+
+ private:
+  void add(std::string_view check, std::string_view result, std::string_view text) {
+    all_.push_back(json::object{{"check", check}, {"result", result}, {"text", printable(text)}});
+  }
+
+  json::array all_;
+  std::size_t failures_ = 0;
+};
+
+void check_kernel(Findings& findings) {
+  utsname system{};
+  uname(&system);
+  std::pair version{0, 0};
+  std::sscanf(system.release, "%d.%d", &version.first, &version.second);
+  if (version >= kOldestKernel)
+    return findings.passed("kernel", fmt::format("Linux {}", system.release));
+  findings.failed("kernel", fmt::format("Linux {} is older than any that botguard is tested on; "
+                                        "install {}.{} or newer",
+                                        system.release, kOldestKernel.first, kOldestKernel.second));
+}
+
+void check_routes(const HostSnapshot& host, const json::object& status, Findings& findings) {
+  const json::array& guarded = status.at("interfaces").as_array();
+  for (const HostInterface& interface : host.interfaces) {
+    const auto is_it = [&](const json::value& link) {
+      return cell(link, "name") == interface.name;
+    };
+    if (interface.default_route && !guarded.empty() && std::ranges::none_of(guarded, is_it)) {
+      findings.noted("xdp",
+                     fmt::format("{} has a default route but no XDP; if clients arrive on it, "
+                                 "add it to xdp.interfaces",
+                                 interface.name));
+    }
+  }
+}
+
+void check_sources(const json::object& status, Findings& findings) {
+  for (const json::value& source : status.at("sources").as_array()) {
+    if (source.at("requests").to_number<std::uint64_t>() > 0) continue;
+    findings.noted("sources",
+                   cell(source, "name") +
+                       " has brought no request yet; load a page, and if this stays, check "
+                       "that the web server writes there");
+  }
+}
+
+/// Returns the stored whitelist.
+std::vector<Range> check_daemon(const Options& options, const HostSnapshot& host,
+                                Findings& findings) {
+  std::vector<Range> whitelist;
+  try {
+    DaemonLink daemon{options};
+    const json::object status = daemon.call("status");
+    findings.take(status);
+    findings.take(daemon.call("examine"));
+    check_routes(host, status, findings);
+    check_sources(status, findings);
+    if (status.at("mode") == "observe") {
+      findings.noted("daemon",
+                     R"(rules block nobody in observe mode; set mode = "enforce" when ready)");
+    }
+    const json::object stored = daemon.call("whitelist");
+    for (const json::value& entry : stored.at("entries").as_array()) {
+      whitelist.push_back(or_fail(Range::parse(cell(entry, "target")), Exit::failed));
+    }
+  } catch (const Failure& failure) {
+    // A bad configuration is the caller's finding.
+    findings.failed("daemon", failure.status == Exit::bad_usage
+                                  ? "not running; mend the configuration"
+                                  : failure.message);
+  }
+  return whitelist;
+}
+
+void check_site_addresses(const ProtectedRanges& ranges, const HostSnapshot& host,
+                          Findings& findings) {
+  for (const auto& [name, address] :
+       unprotected_site_addresses(find_web_servers().site_names, ranges, host)) {
+    findings.noted("whitelist", fmt::format("{0} is at {1}, which could be banned; if that is this "
+                                            "host behind NAT, run `botguardctl allow {1}`",
+                                            name, address.to_string()));
+  }
+}
+
+void check_receivers(const Config& config, Findings& findings) {
+  for (const NotifySettings& receiver : config.notify) {
+    const Result<> reached = check_reachable(receiver);
+    reached ? findings.passed("notifications", receiver.name + " can be reached")
+            : findings.failed("notifications", receiver.name + ": " + reached.error().message);
+  }
+}
+
+}  // namespace
+
+void doctor(const Options& options) {
+  Findings findings;
+  check_kernel(findings);
+  const auto config = load_config({.file = options.config});
+  config ? findings.passed("configuration", "valid")
+         : findings.failed("configuration", config.error().message);
+
+  const HostSnapshot host = or_fail(HostNetwork::snapshot(), Exit::failed);
+  const std::vector<Range> stored = check_daemon(options, host, findings);
+  if (config) {
+    ProtectedRanges ranges = config->protection;
+    ranges.whitelist.insert(ranges.whitelist.end(), stored.begin(), stored.end());
+    check_site_addresses(ranges, host, findings);
+    check_receivers(*config, findings);
+  }
+  findings.print(options);
+}
+
+}  // namespace botguard::cli
