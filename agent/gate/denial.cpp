@@ -17,7 +17,7 @@ constexpr std::string_view kPage = R"(<!DOCTYPE html>
 <meta name="viewport" content="width=device-width">
 <meta name="color-scheme" content="light dark">
 <link rel="icon" href="data:,">
-<title>{0}</title>
+{2}<title>{0}</title>
 <body style="font: 1.1em/1.5 sans-serif; max-width: 32em; margin: 15vh auto; padding: 0 1em">
 <h1>{0}</h1>
 <p>This part of the site is under heavy automated traffic. {1}
@@ -25,10 +25,14 @@ constexpr std::string_view kPage = R"(<!DOCTYPE html>
 </html>
 )";
 
+// Where the page's URL has a fragment, the Refresh header only scrolls to it. A browser strips the
+// control character from this URL, and what is left names the same page without its fragment.
+constexpr std::string_view kReload = "<meta http-equiv=\"refresh\" content=\"1; url=&#1;\">\n";
+
 std::string shedding_page(bool reloads) {
-  if (reloads) return fmt::format(kPage, "One moment", "Your page will load by itself.");
+  if (reloads) return fmt::format(kPage, "One moment", "Your page will load by itself.", kReload);
   return fmt::format(kPage, "A cookie is needed",
-                     "Allow cookies for this site and continue, or come back a little later.");
+                     "Allow cookies for this site and continue, or come back a little later.", "");
 }
 
 std::string_view verdict_of(Outcome outcome) {

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from lab import eventually
-from lab.fronts import BEHIND_CDN, CDN, FRONTS, Visitor, start_front
+from lab.fronts import BEHIND_CDN, CDN, FRONTS, Visitor, ask, start_front
 
 RULES = """
 profile = "none"
@@ -132,6 +132,17 @@ def test_a_frozen_or_stopped_gate(lab, daemon, front, closed):
     expect_failure()
     daemon.start()
     expect_recovery()
+
+
+@every_front
+def test_a_deliberate_503_is_no_failure_to_open_for(lab, front):
+    daemon = lab.botguard(BEHIND_CDN + '[whitelist]\naddresses = ["203.0.113.9"]\n[fleet]\n'
+                          'redis = "redis://127.0.0.1:6379"\non_failure = "closed"').start()
+    start_front(lab, front)
+    daemon.await_warning("the gate answers 503")
+    assert Visitor(lab, "203.0.113.1").get("/") == 503
+    assert Visitor(lab, "203.0.113.9").get("/") == 200
+    assert ask("127.0.0.1").status == 204
 
 
 @pytest.mark.parametrize("front", ["nginx", "caddy", "haproxy"])

@@ -1,4 +1,4 @@
-"""Four web servers on port 80, each running its snippet from deploy/ in front of one application."""
+"""Four web servers on port 80, each with its snippet from deploy/, before one application."""
 
 import contextlib
 import http.client
@@ -78,13 +78,15 @@ def guarded_nginx(lab, closed=False, patient=True, server="", http="", **setting
 
 def start_nginx(lab, closed, patient):
     guarded_nginx(lab, closed, patient, server=(
-        f"location / {{ client_max_body_size 8m; proxy_pass http://127.0.0.1:{APPLICATION_PORT}; }}"))
+        "location / { client_max_body_size 8m; "
+        f"proxy_pass http://127.0.0.1:{APPLICATION_PORT}; }}"))
 
 
 def start_caddy(lab, closed, patient):
     edits = patience("250ms", "20s", patient) | ({"respond 204": "respond 503"} if closed else {})
     main = lab.directory / "Caddyfile"
-    main.write_text(f"{{\nadmin off\n}}\nimport {copy_snippet(lab, 'caddy/botguard.caddy', edits)}\n"
+    snippet = copy_snippet(lab, "caddy/botguard.caddy", edits)
+    main.write_text(f"{{\nadmin off\n}}\nimport {snippet}\n"
                     f":80 {{\nimport botguard\nreverse_proxy 127.0.0.1:{APPLICATION_PORT}\n}}\n")
     lab.spawn(need_program("caddy"), "run", "--config", main,
               env={"HOME": str(lab.directory), "PATH": os.environ["PATH"]})

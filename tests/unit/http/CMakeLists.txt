@@ -1,0 +1,1 @@
+botguard_test(http SOURCES server_test.cpp USES http)
