@@ -158,7 +158,7 @@ def test_the_fail_open_timeout_does_not_end_a_tarpit(lab, daemon, front):
     assert len(application.served) <= 1
 
 
-@pytest.mark.parametrize("front", ["nginx", "caddy"])
+@pytest.mark.parametrize("front", ["nginx", "caddy", "haproxy"])
 def test_a_client_that_hangs_up_frees_its_place_in_the_tarpit(lab, daemon, front):
     start_front(lab, front)
     connection = lab.client("203.0.113.1").connect()
