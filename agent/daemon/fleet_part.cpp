@@ -130,7 +130,7 @@ class FleetPart final : public Part {
     if (by == Origin::fleet) engine_.pipeline().forget(target);
     const std::string address = target.first().to_string();
     for (const Rule& rule : engine_.settings().rules.rules) {
-      if (rule.limit > 0) fleet_.clear(fmt::format("{}/0/{}", rule.name, address));
+      if (rule.limit > 0 && !fleet_.clear(fmt::format("{}/0/{}", rule.name, address))) return;
     }
   }
 

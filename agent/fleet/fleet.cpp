@@ -77,9 +77,7 @@ class Fleet::State {
     ++counters_.events_alone;
   }
 
-  void clear(const std::string& key) {
-    if (WindowSums* const open = sums()) open->clear(key);
-  }
+  bool clear(const std::string& key) { return sums() != nullptr && sums()->clear(key); }
 
   void note_human(Address address, Time at) {
     if (wall_now() - at >= kLive) return;
@@ -228,7 +226,7 @@ void Fleet::configure(const std::optional<FleetSettings>& settings, bool observe
 
 void Fleet::count(WindowEvent event) { state_->count(std::move(event)); }
 void Fleet::note_human(Address address, Time at) { state_->note_human(address, at); }
-void Fleet::clear(const std::string& key) { state_->clear(key); }
+bool Fleet::clear(const std::string& key) { return state_->clear(key); }
 bool Fleet::down() const { return state_->down(); }
 FleetReport Fleet::report() const { return state_->report(); }
 

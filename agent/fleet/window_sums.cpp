@@ -34,9 +34,15 @@ void WindowSums::count(WindowEvent event) {
   enqueue(std::move(event));
 }
 
-void WindowSums::clear(const std::string& key) {
+bool WindowSums::clear(const std::string& key) {
+  // A mass unban must leave room for counts.
+  if (waiting_.size() >= kMostWaiting / 2) {
+    ++counters_.events_dropped;
+    return false;
+  }
   joinable_.erase(key);
   enqueue({.window = {key, Duration{0}}});
+  return true;
 }
 
 void WindowSums::enqueue(WindowEvent event) {

@@ -18,7 +18,7 @@ class WindowSums {
       : redis_{redis}, keys_{keys}, hooks_{hooks}, counters_{counters}, mailbox_{loop} {}
 
   void count(WindowEvent event);
-  void clear(const std::string& key);
+  bool clear(const std::string& key);
 
  private:
   void enqueue(WindowEvent event);

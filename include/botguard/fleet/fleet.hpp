@@ -78,8 +78,8 @@ class Fleet {
   // These two ignore what is too old to be live.
   void count(WindowEvent event);
   void note_human(Address address, Time at);
-  /// Empties a shared window.
-  void clear(const std::string& key);
+  /// Empties a shared window. False if Redis is away, or too far behind.
+  bool clear(const std::string& key);
 
   bool down() const;
   FleetReport report() const;
