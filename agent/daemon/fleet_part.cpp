@@ -150,7 +150,7 @@ class FleetPart final : public Part {
           "this host holds as many of the fleet's bans as it can, so new ones are not shared; give "
           "long lists to each host as a [[feed]]");
     }
-    if (report.counters.invalid > 0) {
+    if (report.invalid_lately) {
       warnings.push_back(fmt::format(
           "entries in the fleet's Redis made no sense and were ignored ({} since the start); check "
           "the hosts' clocks, and who else writes there",

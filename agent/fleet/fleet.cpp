@@ -92,9 +92,13 @@ class Fleet::State {
   bool down() const { return failure_.has_value(); }
 
   FleetReport report() {
+    if (std::exchange(invalid_reported_, counters_.invalid) != counters_.invalid) {
+      invalid_until_ = wall_now() + 1h;
+    }
     FleetReport report{.host = replica_.host(),
                        .subjects = replica_.ledger().size(),
                        .full = replica_.ledger().full(),
+                       .invalid_lately = wall_now() < invalid_until_,
                        .counters = counters_};
     if (failure_) {
       report.state = FleetState::down;
@@ -200,6 +204,8 @@ class Fleet::State {
   EventLoop& loop_;
   FleetHooks hooks_;
   FleetCounters counters_;
+  std::uint64_t invalid_reported_ = 0;
+  Time invalid_until_;
   Replica replica_;
   std::uint32_t run_ = std::random_device{}();
   std::optional<FleetSettings> settings_;

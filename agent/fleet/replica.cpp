@@ -180,7 +180,7 @@ void Replica::take_from(std::shared_ptr<std::vector<std::string>> lines, std::si
   for (const Turn turn; next < lines->size() && !turn.over();) take((*lines)[next++]);
   if (next < lines->size()) {
     mailbox_.post([this, lines, next, done = std::move(done)] { take_from(lines, next, done); });
-  } else if (lines->size() > kFewLines) {
+  } else if (lines->size() > kFewLines && book_.journal().waiting() > 0) {
     book_.when_settled([done = std::move(done)](const Result<>& /*shown by status*/) { done(); });
   } else {
     done();

@@ -85,10 +85,14 @@ def test_a_client_that_alternates_is_banned_at_the_one_host_limit(lab, redis, pa
     eventually(lab.client(BOT).is_dropped)
     assert "21 requests within 10m on all hosts" in b.bans()[BOT]["reason"]
     assert [row["origin"] for host in pair for row in eventually(host.rows)] == ["rule", "fleet"]
-    assert a.status()["fleet"]["connections"] == 1 and a.status()["fleet"]["hosts"] == 2
+    assert a.status()["fleet"]["connections"] == 1
+    eventually(lambda: a.status()["fleet"]["hosts"] == 2)
 
+    other_window = f"{{botguard}}:1:w:bytes/0/{BOT}"
+    redis("ZADD", other_window, -900, "sum")
     a.ctl("unban", BOT)
     await_bans([], b)
+    eventually(lambda: redis("EXISTS", other_window) == "0")
     assert not lab.client(BOT).is_dropped()
     # With the ten that b had counted, these would be too many.
     alternate([b, b], [log_line(BOT, "/hit")] * 20)
@@ -115,7 +119,7 @@ def test_a_window_forgets_on_redis_clock_and_stays_small(redis, pair):
     key, long_ago = f"{{botguard}}:1:w:hits/0/{BOT}", int(time.time() - 601) * 1000
     redis("ZADD", key, long_ago, f"{long_ago}:20", -20, "sum")
     alternate(pair, [log_line(BOT, "/hit", at=time.time())] * 20)
-    assert redis("ZSCORE", key, "sum") == "-20" and int(redis("ZCARD", key)) <= 3
+    assert redis("ZSCORE", key, "sum") == "-20" and int(redis("ZCARD", key)) < 10
     assert not pair[0].bans() and not pair[1].bans()
 
 

@@ -69,7 +69,7 @@ def test_hosts_go_on_under_load_through_every_failure_and_end_alike(lab, redis):
                 assert "goes on alone" in hosts[0].await_warning("Redis is out of use")
             mend()
         await_bans(banned, *hosts)
-    assert [len(host.rows()) for host in hosts] == [13] * 3
+    eventually(lambda: [len(host.rows()) for host in hosts] == [13] * 3, "one row for each ban")
     assert all(host.status()["fleet"]["events_summed"] > 0 for host in hosts)
 
 
@@ -136,7 +136,7 @@ def test_a_server_that_is_no_redis_is_named_as_such(lab):
 
 
 def test_failing_closed_turns_away_all_but_the_whitelist(lab, redis):
-    host = member(lab, "a", fleet='on_failure = "closed"',
+    host = member(lab, "a", fleet='on_failure = "closed"\ntimeout = "30s"',
                   toml=f'[whitelist]\naddresses = ["{FRIEND}"]\n[gate]\nlisten = "127.0.0.1:8417"')
     await_state("connected", host.start())
 

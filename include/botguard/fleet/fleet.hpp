@@ -60,6 +60,8 @@ struct FleetReport {
   /// Bans and whitelist entries, live or lifted, that this host remembers for the fleet.
   std::size_t subjects = 0;
   bool full = false;
+  /// `counters.invalid` has grown in the last hour.
+  bool invalid_lately = false;
   FleetCounters counters;
 };
 
