@@ -1,28 +1,67 @@
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "botguard/core/text.hpp"
 #include "botguard/detect/wave_json.hpp"
-#include "botguard/report/replay.hpp"
+#include "botguard/report/page.hpp"
 #include "commands.hpp"
 #include "log_input.hpp"
 #include "output.hpp"
+#include "page_file.hpp"
+#include "replay_settings.hpp"
 
 namespace botguard::cli {
 namespace {
 
-json::object describe(const ReplayedBan& replayed, const Options& options) {
+json::object with_as(json::object entry, const std::optional<AutonomousSystem>& as) {
+  if (as) {
+    entry["as_number"] = as->number;
+    entry["as_name"] = printable(as->name);
+  }
+  return entry;
+}
+
+json::object describe(const ReplayedBan& replayed, const Replay& replay, const Options& options) {
   const Ban& ban = replayed.ban;
-  return {{"target", ban.target.to_string()},
-          {"rule", ban.rule},
-          {"banned_at", json_time(ban.start)},
-          {"expires_at", json_time(ban.expires)},
-          {"file", valid_utf8(options.operands.at(replayed.file))},
-          {"line", replayed.line},
-          {"reason", valid_utf8(ban.reason)},
-          {"evidence", valid_utf8(ban.evidence)},
-          {"observed", ban.observed}};
+  const auto& find_as = replay.pipeline().settings().find_as;
+  return with_as({{"target", ban.target.to_string()},
+                  {"rule", ban.rule},
+                  {"banned_at", json_time(ban.start)},
+                  {"expires_at", json_time(ban.expires)},
+                  {"file", valid_utf8(options.operands.at(replayed.file))},
+                  {"line", replayed.line},
+                  {"reason", valid_utf8(ban.reason)},
+                  {"evidence", valid_utf8(ban.evidence)},
+                  {"observed", ban.observed},
+                  {"requests_blocked", replayed.requests_blocked},
+                  {"looks_like_person", replayed.person}},
+                 find_as ? find_as(ban.target.first()) : std::nullopt);
+}
+
+json::object describe(const Wave& wave) { return wave_as_json(wave); }
+
+json::object describe(const Suggestion& suggestion) {
+  return with_as({{"target", suggestion.target.to_string()},
+                  {"rule", suggestion.rule},
+                  {"reason", valid_utf8(suggestion.reason)},
+                  {"suggested_at", json_time(suggestion.at)}},
+                 suggestion.as);
+}
+
+json::object describe(const Alarm& alarm) {
+  return {{"rule", alarm.rule},
+          {"since", json_time(alarm.since)},
+          {"until", json_time(alarm.until)},
+          {"message", alarm.message}};
+}
+
+template <class Item>
+json::array describe_all(const std::vector<Item>& items) {
+  json::array described;
+  for (const Item& item : items) described.push_back(describe(item));
+  return described;
 }
 
 void print_as_json(const Replay& replay, const LogSummary& summary, const Options& options) {
@@ -30,7 +69,7 @@ void print_as_json(const Replay& replay, const LogSummary& summary, const Option
   json::array throttles;
   for (const ReplayedBan& replayed : replay.bans()) {
     (replayed.ban.kind == BanKind::throttle ? throttles : bans)
-        .push_back(describe(replayed, options));
+        .push_back(describe(replayed, replay, options));
   }
   json::object result{{"lines", summary.totals.lines},
                       {"requests", summary.totals.requests},
@@ -40,27 +79,54 @@ void print_as_json(const Replay& replay, const LogSummary& summary, const Option
                       {"warnings", json_texts(summary.warnings)}};
   result["bans"] = std::move(bans);
   result["throttles"] = std::move(throttles);
-  json::array waves;
-  for (const Wave& wave : replay.waves()) waves.push_back(wave_as_json(wave));
-  result["waves"] = std::move(waves);
-  print_json(result);
+  result["waves"] = describe_all(replay.waves());
+  result["suggestions"] = describe_all(replay.suggestions());
+  result["alarms"] = describe_all(replay.alarms());
+  print_json(json::value(std::move(result)));
 }
 
-void print_for_people(const Replay& replay, const LogSummary& summary, const Options& options) {
-  Table bans{{"TIME (UTC)", "TARGET", "RULE", "FOR", "LINE", "REASON"}};
-  std::map<std::string, std::uint64_t> by_rule;
-  for (const auto& [ban, file, line, blocked, person] : replay.bans()) {
+void print_bans(const std::vector<ReplayedBan>& bans, const Options& options) {
+  Table table{{"TIME (UTC)", "TARGET", "RULE", "FOR", "LINE", "REASON"}};
+  for (const auto& [ban, file, line, requests_blocked, person] : bans) {
     const std::string name = options.operands.size() > 1 ? options.operands.at(file) + ":" : "";
-    bans.add({time_cell(ban.start), ban.target.to_string(),
-              ban.rule + (ban.observed ? " (observed)" : ""),
-              format_roughly(ban.expires == kNever ? kForever : ban.expires - ban.start),
-              name + std::to_string(line), printable(ban.reason, 100)});
-    ++by_rule[ban.rule];
+    table.add({time_cell(ban.start), ban.target.to_string() + (person ? " *" : ""),
+               ban.rule + (ban.observed ? " (observed)" : ""),
+               format_roughly(ban.expires == kNever ? kForever : ban.expires - ban.start),
+               name + std::to_string(line), printable(ban.reason, 100)});
   }
-  bans.print();
-  if (!by_rule.empty()) say("");
+  table.print();
+  if (!bans.empty()) say("");
+}
 
-  const LogTotals& totals = summary.totals;
+void print_waves(const std::vector<Wave>& waves) {
+  Table table{{"WAVE BEGAN (UTC)", "LASTED", "CLIENTS", "REQUESTS", "CLASS", "MOST FROM"}};
+  for (const Wave& wave : waves) {
+    table.add({time_cell(wave.started),
+               wave.ended == kNever ? "to the end" : format_roughly(wave.ended - wave.started),
+               std::to_string(wave.clients), std::to_string(wave.requests), wave.name(),
+               wave.sources()});
+  }
+  table.print();
+  if (!waves.empty()) say("");
+}
+
+void print_suggestions(const std::vector<Suggestion>& suggestions) {
+  Table table{{"SUGGESTED (UTC)", "RANGE", "REASON"}};
+  for (const auto& [target, rule, reason, at, as] : suggestions) {
+    table.add({time_cell(at), target.to_string(),
+               reason + (as ? fmt::format(" (AS{} {})", as->number, as->name) : "")});
+  }
+  table.print();
+  if (!suggestions.empty()) say("");
+}
+
+void print_totals(const Replay& replay, const LogTotals& totals) {
+  std::map<std::string, std::uint64_t> by_rule;
+  std::set<Range> people;
+  for (const ReplayedBan& replayed : replay.bans()) {
+    ++by_rule[replayed.ban.rule];
+    if (replayed.person) people.insert(replayed.ban.target);
+  }
   say(fmt::format("Read {}: {} from {}, {} unparsed.", count_of(totals.lines, "line"),
                   count_of(totals.requests, "request"), count_of(replay.clients(), "client"),
                   totals.unparsed));
@@ -69,6 +135,17 @@ void print_for_people(const Replay& replay, const LogSummary& summary, const Opt
   Table rules{{}, "  "};
   for (const auto& [rule, count] : by_rule) rules.add({rule, std::to_string(count)});
   rules.print();
+  if (people.empty()) return;
+  say(fmt::format("* {} loaded pages as a person's browser does; --html shows the evidence.",
+                  count_of(people.size(), "banned client")));
+}
+
+void print_for_people(const Replay& replay, const LogSummary& summary, const Options& options) {
+  print_bans(replay.bans(), options);
+  print_waves(replay.waves());
+  print_suggestions(replay.suggestions());
+  print_totals(replay, summary.totals);
+  if (options.html) say("Wrote the report to " + *options.html + ".");
   for (const std::string& warning : summary.warnings) warn(warning);
 }
 
@@ -76,13 +153,25 @@ void print_for_people(const Replay& replay, const LogSummary& summary, const Opt
 
 void replay(const Options& options) {
   const Config config = offline_config(options);
-  Replay run{{config.identity, config.protection, config.pipeline, config.bans.repeat_memory,
-              config.waves}};
+  Replay run{replay_settings(config)};
+  std::optional<PageFile> page;
+  if (options.html) page.emplace(*options.html);
+
+  Traffic traffic;
   LogSummary summary = read_logs(options, config, Progress::shown, [&](LoggedRequest& logged) {
-    run.take(logged.request, logged.file, logged.line);
+    const Verdict verdict = run.take(logged.request, logged.file, logged.line);
+    if (page) traffic.add(logged.request, verdict);
   });
   run.finish();
   for (std::string& warning : run.warnings()) summary.warnings.push_back(std::move(warning));
+  for (const Alarm& alarm : run.alarms()) {
+    summary.warnings.push_back(fmt::format("at {}, {}", format_time(alarm.since), alarm.message));
+  }
+
+  if (page) {
+    page->write(
+        render_page(run, traffic, {options.operands, summary.totals.unparsed, summary.warnings}));
+  }
   options.json ? print_as_json(run, summary, options) : print_for_people(run, summary, options);
 }
 

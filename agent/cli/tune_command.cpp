@@ -1,7 +1,73 @@
+#include "botguard/config/rules.hpp"
+#include "botguard/report/traffic.hpp"
+#include "botguard/report/tune.hpp"
 #include "commands.hpp"
+#include "log_input.hpp"
+#include "output.hpp"
+#include "replay_settings.hpp"
 
 namespace botguard::cli {
+namespace {
 
-void tune(const Options& /*options*/) { throw Failure{Exit::failed, "this build lacks it"}; }
+json::object describe(const RuleAdvice& advice) {
+  const PeakDistribution& peaks = advice.peaks;
+  json::array over;
+  for (const Range& client : advice.highest_over_limit) over.emplace_back(client.to_string());
+  return {{"name", advice.rule.name},
+          {"count", kMeasureNames.at(static_cast<std::size_t>(advice.rule.count))},
+          {"window", format_duration(advice.rule.window)},
+          {"current_limit", advice.rule.limit},
+          {"limit", advice.limit},
+          {"clients", peaks.clients},
+          {"peaks", json::object{{"median", peaks.median},
+                                 {"p90", peaks.p90},
+                                 {"p99", peaks.p99},
+                                 {"highest", peaks.highest},
+                                 {"normal", peaks.normal}}},
+          {"thin_evidence", advice.thin_evidence},
+          {"over_limit", advice.over_limit},
+          {"highest_over_limit", std::move(over)},
+          {"notes", json_texts(advice.notes)}};
+}
+
+void print_as_json(const Tuning& tuning, const std::vector<std::string>& toml,
+                   std::vector<std::string> warnings) {
+  warnings.insert(warnings.end(), tuning.warnings.begin(), tuning.warnings.end());
+  json::array rules;
+  for (const RuleAdvice& advice : tuning.rules) rules.push_back(describe(advice));
+  std::string text;
+  for (const std::string& line : toml) text += line + '\n';
+  print_json(json::object{{"profile", tuning.profile},
+                          {"seconds_covered", tuning.covered / std::chrono::seconds{1}},
+                          {"ordinary_clients", tuning.ordinary_clients},
+                          {"rules", std::move(rules)},
+                          {"warnings", json_texts(warnings)},
+                          {"toml", text}});
+}
+
+}  // namespace
+
+void tune(const Options& options) {
+  const Config config = offline_config(options);
+  ReplaySettings settings = replay_settings(config);
+  settings.pipeline.learn = true;
+  settings.waves.enabled = false;
+  Replay run{std::move(settings)};
+  Timeline timeline;
+  LogSummary summary = read_logs(options, config, Progress::shown, [&](LoggedRequest& logged) {
+    run.take(logged.request, logged.file, logged.line);
+    timeline.add(logged.request.at, false);
+  });
+  for (std::string& warning : run.warnings()) summary.warnings.push_back(std::move(warning));
+
+  const auto [first, end] = timeline.span();
+  const Tuning tuning = tune_limits(run.pipeline(), end - first);
+  const Section nothing = or_fail(Section::parse("", "profile"), Exit::failed);
+  const auto toml = tuning_as_toml(tuning, read_rules(nothing, tuning.profile));
+  if (options.json) return print_as_json(tuning, toml, summary.warnings);
+  for (const std::string& line : toml) say(line);
+  for (const std::string& warning : summary.warnings) warn(warning);
+  for (const std::string& warning : tuning.warnings) warn(warning);
+}
 
 }  // namespace botguard::cli

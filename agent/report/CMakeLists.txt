@@ -1,4 +1,2 @@
-botguard_module(report
-  SOURCES replay.cpp
-  USES core detect
-  LIBRARIES Boost::headers fmt::fmt)
+botguard_module(report SOURCES chart.cpp html.cpp page.cpp replay.cpp traffic.cpp tune.cpp USES core
+                    detect LIBRARIES Boost::headers fmt::fmt)
