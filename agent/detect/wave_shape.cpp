@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "botguard/core/hash.hpp"
 #include "botguard/core/text.hpp"
@@ -14,34 +15,49 @@ constexpr auto kNowhere = std::string_view::npos;
 constexpr std::size_t kPlainDepth = 3;
 constexpr std::size_t kLongestSegment = 64;
 
-/// A word of up to eight letters as one number, in lower case. A longer one gives 0.
-constexpr std::uint64_t packed(std::string_view word) {
-  if (word.size() > sizeof(std::uint64_t)) return 0;
-  std::uint64_t value = 0;
-  for (const char c : word) value = value << 8 | static_cast<std::uint8_t>(c | 0x20);
-  return value;
-}
+/// Words of up to eight letters, in any case. Each has a slot of its own, so a search is one
+/// comparison.
+class WordSet {
+ public:
+  consteval WordSet(std::initializer_list<std::string_view> words) {
+    while (!place(words)) multiplier_ = mix(multiplier_, 0);
+  }
 
-template <class... Words>
-constexpr auto word_set(Words... words) {
-  std::array set{packed(words)...};
-  std::ranges::sort(set);
-  return set;
-}
+  bool contains(std::string_view word) const {
+    if (word.empty() || word.size() > sizeof(std::uint64_t)) return false;
+    const std::uint64_t value = packed(word);
+    return slots_[slot_of(value)] == value;
+  }
 
-constexpr auto kViews =
-    word_set("annotate", "archive", "blame", "blob", "commit", "commits", "compare", "diff", "edit",
-             "export", "history", "issues", "log", "patch", "plain", "pull", "pulls", "raw", "rev",
-             "revision", "search", "snapshot", "src", "tree");
-constexpr auto kScripts = word_set("php", "cgi", "pl", "asp", "aspx", "jsp", "do");
-constexpr auto kAssets =
-    word_set("css", "js", "mjs", "map", "wasm", "woff", "woff2", "ttf", "otf", "eot", "png", "jpg",
-             "jpeg", "gif", "svg", "webp", "avif", "ico", "bmp", "mp3", "mp4", "m4s", "webm");
+ private:
+  static constexpr int kSlotBits = 7;
+  static constexpr std::uint64_t packed(std::string_view word) {
+    std::uint64_t value = 0;
+    for (const char c : word) value = value << 8 | static_cast<std::uint8_t>(c | 0x20);
+    return value;
+  }
+  constexpr std::size_t slot_of(std::uint64_t value) const {
+    return value * multiplier_ >> (64 - kSlotBits);
+  }
+  constexpr bool place(std::initializer_list<std::string_view> words) {
+    slots_ = {};
+    return std::ranges::all_of(words, [&](std::string_view word) {
+      return std::exchange(slots_[slot_of(packed(word))], packed(word)) == 0;
+    });
+  }
 
-bool is_among(std::string_view word, const auto& set) {
-  const std::uint64_t value = packed(word);
-  return value != 0 && std::ranges::binary_search(set, value);
-}
+  std::uint64_t multiplier_ = 1;
+  std::array<std::uint64_t, 1 << kSlotBits> slots_{};
+};
+
+constexpr WordSet kViews{"annotate", "archive",  "blame",  "blob",     "commit",  "commits",
+                         "compare",  "diff",     "edit",   "export",   "history", "issues",
+                         "log",      "patch",    "plain",  "pull",     "pulls",   "raw",
+                         "rev",      "revision", "search", "snapshot", "src",     "tree"};
+constexpr WordSet kScripts{"php", "cgi", "pl", "asp", "aspx", "jsp", "do"};
+constexpr WordSet kAssets{"css",  "js",  "mjs", "map", "wasm", "woff", "woff2", "ttf",
+                          "otf",  "eot", "png", "jpg", "jpeg", "gif",  "svg",   "webp",
+                          "avif", "ico", "bmp", "mp3", "mp4",  "m4s",  "webm"};
 
 std::string_view extension_of(std::string_view name) {
   constexpr std::size_t kLongest = 6;
@@ -51,7 +67,7 @@ std::string_view extension_of(std::string_view name) {
 }
 
 bool names_view(std::string_view segment) {
-  return is_among(segment, kViews) || is_among(extension_of(segment), kScripts) ||
+  return kViews.contains(segment) || kScripts.contains(extension_of(segment)) ||
          segment.starts_with("Special:");
 }
 
@@ -107,7 +123,7 @@ UrlShape::UrlShape(std::string_view target) {
   query = parts.query;
   const std::string_view view = cut_path(*this);
   // The history of a script or a picture is a page.
-  asset = view.empty() ? is_among(extension_of(path), kAssets) : view == "load.php";
+  asset = view.empty() ? kAssets.contains(extension_of(path)) : view == "load.php";
   if (asset) return;
 
   // Sums, so that the order of the parameters does not matter.

@@ -155,10 +155,9 @@ void ClassTable::restore(std::string_view saved, Minute now) {
   }
 }
 
-Newcomer& Newcomers::add(std::uint64_t client) {
-  Newcomer* const set = set_of(client);
+Newcomer& Newcomers::add(std::uint64_t client, Minute now) {
   const auto age = [](const Newcomer& one) { return one.key == 0 ? 0 : one.arrived + 1; };
-  return *std::ranges::min_element(set, set + kWays, {}, age) = {key_of(client)};
+  return *std::ranges::min_element(set_of(client).members, {}, age) = {key_of(client), now};
 }
 
 bool PopularUrls::note(std::uint64_t url, Minute now) {

@@ -107,7 +107,7 @@ class ClassTable {
   std::uint64_t forgotten_ = 0;
 };
 
-/// A stranger that has been counted within the window.
+/// A stranger that has been seen within the window.
 struct Newcomer {
   /// One address is one or two arrivals, however much it asks for.
   static constexpr std::uint8_t kMostArrivals = 2;
@@ -115,32 +115,43 @@ struct Newcomer {
   std::uint32_t key = 0;
   Minute arrived = 0;
   /// Where its latest arrival was counted, for each Breadth.
-  std::array<ClassTable::Index, kBreadths> classes{};
+  std::array<ClassTable::Index, kBreadths> classes{ClassTable::kNone, ClassTable::kNone,
+                                                   ClassTable::kNone};
+  /// 0 for one that came with a crowd, to a popular page.
   std::uint8_t arrivals = 0;
   /// Of the key of that arrival's exact class.
   std::uint8_t class_byte = 0;
+
+  bool may_arrive(std::uint8_t at_class, bool referred) const {
+    // A crowd that follows the links on its page is still that crowd.
+    if (arrivals == 0) return !referred;
+    return arrivals < kMostArrivals && at_class != class_byte;
+  }
 };
 
 class Newcomers {
  public:
   /// `client` is a hash. Null if it has not arrived since `since`.
   Newcomer* find(std::uint64_t client, Minute since) {
-    Newcomer* const set = set_of(client);
-    for (std::size_t way = 0; way < kWays; ++way) {
-      if (set[way].key == key_of(client) && set[way].arrived >= since) return &set[way];
+    for (Newcomer& one : set_of(client).members) {
+      if (one.key == key_of(client) && one.arrived >= since) return &one;
     }
     return nullptr;
   }
   /// In place of the oldest in its set.
-  Newcomer& add(std::uint64_t client);
+  Newcomer& add(std::uint64_t client, Minute now);
+  void prefetch(std::uint64_t client) { __builtin_prefetch(&set_of(client)); }
 
  private:
-  static constexpr std::size_t kSize = 1 << 16;
-  static constexpr std::size_t kWays = 4;
+  static constexpr std::size_t kSets = 1 << 14;
+  /// One cache line.
+  struct alignas(64) Set {
+    std::array<Newcomer, 4> members;
+  };
   static std::uint32_t key_of(std::uint64_t client) { return client >> 32 | 1; }
-  Newcomer* set_of(std::uint64_t client) { return &slots_[client % (kSize / kWays) * kWays]; }
+  Set& set_of(std::uint64_t client) { return sets_[client % kSets]; }
 
-  std::vector<Newcomer> slots_ = std::vector<Newcomer>(kSize);
+  std::vector<Set> sets_ = std::vector<Set>(kSets);
 };
 
 /// Spots the URLs that a crowd is asking for. Of two that share a slot, the busier keeps it.

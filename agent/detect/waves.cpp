@@ -44,8 +44,14 @@ class WaveDetector::State {
     newcomer->arrivals = Newcomer::kMostArrivals;
   }
 
-  void note_stranger(Address address, const UrlShape& shape) {
-    Newcomer* const arrival = admit(address, shape);
+  void note_stranger(Address address, const Request& request) {
+    // The table is too large for the cache, so it is fetched while the URL is taken apart.
+    newcomers_.prefetch(key_of(address));
+    const UrlShape shape{request.target};
+    if (shape.asset) return note_browser(address);
+    if (!is_watched(shape)) return;
+
+    Newcomer* const arrival = admit(address, shape, !request.referer.empty());
     for (const Breadth breadth : kAllBreadths) {
       const auto level = static_cast<std::size_t>(breadth);
       const auto index = classes.visit(shape.classes[level], minute(), arrival != nullptr);
@@ -88,23 +94,20 @@ class WaveDetector::State {
   }
 
   /// Null unless this request counts as one more stranger.
-  Newcomer* admit(Address address, const UrlShape& shape) {
+  Newcomer* admit(Address address, const UrlShape& shape, bool referred) {
     const std::uint64_t client = key_of(address);
     const auto class_byte = static_cast<std::uint8_t>(shape.classes.front() >> 40);
     Newcomer* newcomer = newcomers_.find(client, window_start(minute()));
-    if (newcomer != nullptr &&
-        (newcomer->arrivals == Newcomer::kMostArrivals || newcomer->class_byte == class_byte)) {
-      return nullptr;
-    }
-    // A crowd that wants one page is readers, even where its assets are cached or not in the log.
-    if (popular_.note(shape.url, minute()) && !(surges.has_waves() && covers(shape)))
-      return nullptr;
+    if (newcomer != nullptr && !newcomer->may_arrive(class_byte, referred)) return nullptr;
+    if (newcomer == nullptr) newcomer = &newcomers_.add(client, minute());
 
-    if (newcomer == nullptr) newcomer = &newcomers_.add(client);
-    newcomer->arrived = minute();
-    newcomer->classes.fill(ClassTable::kNone);
-    newcomer->class_byte = class_byte;
-    ++newcomer->arrivals;
+    // A crowd that wants one page is readers, even where its assets are cached or not in the log.
+    const bool with_crowd = popular_.note(shape.url, minute());
+    if (with_crowd && !(surges.has_waves() && covers(shape))) return nullptr;
+    *newcomer = {.key = newcomer->key,
+                 .arrived = minute(),
+                 .arrivals = static_cast<std::uint8_t>(newcomer->arrivals + 1),
+                 .class_byte = class_byte};
     return newcomer;
   }
 
@@ -148,10 +151,7 @@ void WaveDetector::note(const Request& request, const Verdict& verdict, bool vou
   // Only its log line may show that a request was a human signal, so that is never skipped.
   if (verdict.reader || vouched) return state.note_browser(*request.client);
   if (verdict.seen_at_gate || verdict.decision != Decision::allow) return;
-
-  const UrlShape shape{request.target};
-  if (shape.asset) return state.note_browser(*request.client);
-  if (state.is_watched(shape)) state.note_stranger(*request.client, shape);
+  state.note_stranger(*request.client, request);
 }
 
 void WaveDetector::tick(Duration period) { state_->pass(state_->clock.tick(period)); }

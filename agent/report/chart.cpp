@@ -12,12 +12,12 @@ constexpr double kHeight = 232;
 constexpr double kLeft = 56;
 constexpr double kTop = 10;
 constexpr double kBottom = 206;
-constexpr std::uint64_t kGridLines = 4;
+constexpr std::uint64_t kMostGridLines = 5;
 
-/// The least of 1, 2, 3, 5, 10, 20 and so on that is at least `number`.
+/// The least of 1, 2, 5, 10, 20 and so on that is at least `number`.
 std::uint64_t round_up(std::uint64_t number) {
   for (std::uint64_t power = 1;; power *= 10) {
-    for (const std::uint64_t digit : {1, 2, 3, 5}) {
+    for (const std::uint64_t digit : {1, 2, 5}) {
       if (digit * power >= number) return digit * power;
     }
   }
@@ -39,9 +39,9 @@ class Plot {
   explicit Plot(const Timeline::Chart& chart)
       : chart_{chart},
         bar_width_{(kWidth - kLeft) / static_cast<double>(chart.bars.size())},
-        grid_step_{round_up(
-            (std::ranges::max(chart.bars, {}, &Timeline::Bar::requests).requests + kGridLines - 1) /
-            kGridLines)} {}
+        highest_{std::ranges::max(chart.bars, {}, &Timeline::Bar::requests).requests},
+        grid_step_{round_up((highest_ + kMostGridLines - 1) / kMostGridLines)},
+        ceiling_{(highest_ + grid_step_ - 1) / grid_step_ * grid_step_} {}
 
   Html band(const Wave& wave) const {
     const double left = x_of(wave.started);
@@ -52,10 +52,10 @@ class Plot {
 
   Html axes() const {
     Html drawn;
-    for (std::uint64_t line = 0; line <= kGridLines; ++line) {
-      const double y = kBottom - height_of(line * grid_step_);
+    for (std::uint64_t level = 0; level <= ceiling_; level += grid_step_) {
+      const double y = kBottom - height_of(level);
       drawn += box("grid", kLeft, y, kWidth - kLeft, 1);
-      drawn += label(kLeft - 8, y + 4, "end", grouped(line * grid_step_));
+      drawn += label(kLeft - 8, y + 4, "end", grouped(level));
     }
     constexpr std::size_t kTimes = 6;
     constexpr double kLabelWidth = 110;
@@ -98,13 +98,14 @@ class Plot {
     return std::clamp(kLeft + bars * bar_width_, kLeft, kWidth);
   }
   double height_of(std::uint64_t requests) const {
-    return (kBottom - kTop) * static_cast<double>(requests) /
-           static_cast<double>(grid_step_ * kGridLines);
+    return (kBottom - kTop) * static_cast<double>(requests) / static_cast<double>(ceiling_);
   }
 
   const Timeline::Chart& chart_;
   double bar_width_;
+  std::uint64_t highest_;
   std::uint64_t grid_step_;
+  std::uint64_t ceiling_;
 };
 
 }  // namespace

@@ -35,6 +35,11 @@ std::string as_time(double seconds) {
   return format_roughly(std::chrono::seconds{std::llround(std::min(seconds, 1e12))});
 }
 
+std::string_view first_sentence(std::string_view text) {
+  const auto stop = text.find(". ");
+  return stop == std::string_view::npos ? text : text.substr(0, stop + 1);
+}
+
 double percent(double part, double whole) { return whole > 0 ? 100 * part / whole : 0; }
 
 Html small(std::initializer_list<Html> children) { return tag("small", children); }
@@ -156,7 +161,7 @@ class Page {
     return section("id=saved", "Load saved",
                    {tag("div class=figures",
                         {share("requests blocked", blocked.requests, total.requests, as_count),
-                         share("not sent", blocked.bytes, total.bytes, as_size),
+                         share("of responses", blocked.bytes, total.bytes, as_size),
                          share("of server time", blocked.seconds, total.seconds, as_time),
                          share("clients banned", clients_.size(), replay_.clients(), as_count)})});
   }
@@ -187,7 +192,7 @@ class Page {
       table.add(rule_row(*rule, targets[rule->name].size(), load_of(rule)));
     return section("id=rules", "What each rule would have blocked",
                    {acted.empty() ? Html{} : table.finish(acted.size()),
-                    idle.empty() ? Html{} : note({"Nothing: ", idle, "."})});
+                    idle.empty() ? Html{} : note({"These banned nobody: ", idle, "."})});
   }
 
   std::vector<Html> rule_row(const Rule& rule, std::size_t clients, const Load& load) const {
@@ -195,7 +200,7 @@ class Page {
                                      percent(load.requests, traffic_.blocked.requests)),
                          {});
     Html name = tag("b", {rule.name, rule.observe ? " (observed)" : ""});
-    name += small({rule.about.substr(0, rule.about.find(". "))});
+    name += small({first_sentence(rule.about)});
     return {name,
             grouped(clients),
             grouped(load.requests),
@@ -249,8 +254,9 @@ class Page {
       table.add(
           {tag("div", {tag("b", {ban.target.to_string()}), as_line(as)}),
            tag("div", {tag("b", {ban.rule}), ban.observed ? small({"observed"}) : Html{}}),
-           tag("div", {when(ban.start),
-                       small({"for ", length, bans > 1 ? fmt::format(", of {} bans", bans) : ""})}),
+           tag("div",
+               {when(ban.start),
+                small({"for ", length, bans > 1 ? fmt::format("; {} bans in all", bans) : ""})}),
            grouped(requests_blocked),
            tag("div", {ban.reason,
                        small({file, fmt::format("line {}: ", shown->line), code(ban.evidence)})})});

@@ -6,11 +6,11 @@ namespace botguard {
 
 inline constexpr std::string_view kPageStyle = R"css(
 :root { color-scheme: light dark; --page: #f4f5f7; --card: #fff; --ink: #1b2330; --quiet: #5d6879;
-  --line: #e2e5ea; --served: #8fb0d9; --blocked: #d9532c; --wave: #8457d6; --good: #1b7f4d;
+  --line: #e2e5ea; --served: #8fb0d9; --blocked: #d9532c; --wave: #dfd2f7; --good: #1b7f4d;
   --warn: #a85f00; }
 @media (prefers-color-scheme: dark) {
   :root { --page: #11151c; --card: #1a202a; --ink: #e4e8ee; --quiet: #98a3b3; --line: #2c3542;
-    --served: #46699a; --blocked: #f0764f; --wave: #b08cff; --good: #52c78c; --warn: #f0b04a; }
+    --served: #46699a; --blocked: #f0764f; --wave: #41356a; --good: #52c78c; --warn: #f0b04a; }
 }
 * { box-sizing: border-box; }
 body { max-width: 1140px; margin: 0 auto; padding: 24px; background: var(--page); color: var(--ink);
@@ -45,7 +45,7 @@ svg text { fill: var(--quiet); font-size: 12px; }
 .grid { fill: var(--line); }
 .served { fill: var(--served); --key: var(--served); }
 .blocked { fill: var(--blocked); --key: var(--blocked); }
-.wave { fill: var(--wave); fill-opacity: .2; --key: var(--wave); }
+.wave { fill: var(--wave); --key: var(--wave); }
 .key::before { content: ""; display: inline-block; width: 10px; height: 10px; margin: 0 5px 0 16px;
   background: var(--key); border-radius: 2px; }
 )css";
