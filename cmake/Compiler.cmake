@@ -9,7 +9,7 @@ endif()
 
 option(BOTGUARD_WERROR "Treat compiler warnings as errors" ON)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # g++ 12 reports these inside std::string and std::optional where nothing is wrong.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
@@ -17,7 +17,20 @@ endif()
 if(BOTGUARD_WERROR)
   add_compile_options(-Werror)
 endif()
-add_link_options(LINKER:-z,relro,-z,now)
+
+# botguard parses hostile bytes, so every build is hardened.
+add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection)
+add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-fcf-protection)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_compile_options(-mbranch-protection=standard)
+endif()
+# The fortified functions would bypass a sanitizer's own. Some glibcs warn about them at -O0.
+if(NOT BOTGUARD_SANITIZE)
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -Wno-cpp)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
