@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration kTidyEvery = 250ms;
 constexpr std::size_t kShardsSweptAtOnce = 8;
+constexpr Duration kLeap = 1min;
+constexpr Duration kLeapDoubtedFor = 24h;
 constexpr Duration kPurgeEvery = 1min;
 constexpr std::size_t kBansVisitedAtOnce = 10'000;
 constexpr std::size_t kRoomForASlice = 20'000;
@@ -59,7 +61,9 @@ Result<std::unique_ptr<BanBook>> BanBook::open(EventLoop& loop, const std::strin
   book->protection_stale_ = true;
 
   BanBook* const self = book.get();
-  const auto purge = [self] { self->journal_->purge(wall_now() - self->settings_.history); };
+  const auto purge = [self] {
+    self->journal_->purge(self->undisputed_time(wall_now()) - self->settings_.history);
+  };
   book->mailbox_.post(purge);
   book->purging_.every(kPurgeEvery, purge);
   book->tidying_.every(kTidyEvery, [self] { self->tidy(); });
@@ -172,20 +176,25 @@ void BanBook::when_settled(Done done) {
 }
 
 void BanBook::in_slices(std::function<bool()> slice, Done done) {
-  continue_slices(std::move(slice), std::move(done), {});
+  continue_slices(std::move(slice), std::move(done), {}, true);
 }
 
-void BanBook::continue_slices(std::function<bool()> slice, Done done, Result<> so_far) {
-  if (journal_->fault() && !journal_->has_room(kRoomForASlice)) {
+void BanBook::relieve_in_slices(std::function<bool()> slice, Done done) {
+  continue_slices(std::move(slice), std::move(done), {}, false);
+}
+
+void BanBook::continue_slices(std::function<bool()> slice, Done done, Result<> so_far,
+                              bool adds_bans) {
+  if (adds_bans && journal_->fault() && !journal_->has_room(kRoomForASlice)) {
     mailbox_.post([done = std::move(done), fault = *journal_->fault()] { done(fault); });
     return;
   }
   const bool more = slice();
-  when_settled([this, more, slice = std::move(slice), done = std::move(done),
+  when_settled([this, more, adds_bans, slice = std::move(slice), done = std::move(done),
                 so_far = std::move(so_far)](const Result<>& outcome) mutable {
     if (so_far) so_far = outcome;
     if (!more) return done(so_far);
-    continue_slices(std::move(slice), std::move(done), std::move(so_far));
+    continue_slices(std::move(slice), std::move(done), std::move(so_far), adds_bans);
   });
 }
 
@@ -206,20 +215,32 @@ void BanBook::visit_from(std::size_t shard, BanTable::Visitor visitor, Task done
   });
 }
 
+// A clock that leaps ahead is often put back, so for a day nothing is forgotten on its word alone.
+Time BanBook::undisputed_time(Time now) {
+  const auto steady = std::chrono::steady_clock::now();
+  const auto passed = std::chrono::floor<Duration>(steady - agreed_steady_);
+  if (now > agreed_wall_ + passed + kLeap && passed < kLeapDoubtedFor) return agreed_wall_ + passed;
+  agreed_steady_ = steady;
+  return agreed_wall_ = now;
+}
+
 void BanBook::tidy() {
   const Time now = wall_now();
+  const Time past = undisputed_time(now);
   for (std::size_t i = 0; i < kShardsSweptAtOnce; ++i) {
-    for (const Range& target : table_.sweep(next_to_sweep_, now, now - settings_.repeat_memory)) {
+    for (const Range& target : table_.sweep(next_to_sweep_, past, past - settings_.repeat_memory)) {
       enforce(target);
     }
     next_to_sweep_ = (next_to_sweep_ + 1) % BanTable::kShards;
   }
-  std::erase_if(whitelist_, [&](const auto& entry) {
-    if (entry.second.expires > now) return false;
+  std::size_t live = 0;
+  const auto erased = std::erase_if(whitelist_, [&](const auto& entry) {
+    live += entry.second.expires > now ? 1 : 0;
+    if (entry.second.expires > past) return false;
     journal_->record(Disallow{entry.first});
-    update_protection();
     return true;
   });
+  if (std::exchange(live_allowances_, live) != live || erased > 0) update_protection();
 }
 
 }  // namespace botguard

@@ -75,7 +75,7 @@ Bookmarks& Journal::bookmarks(const std::string& owner) {
 std::size_t Journal::waiting() const { return next_.changes.size() + writing_.changes.size(); }
 
 void Journal::record(Change change) {
-  if (!has_room(1)) {
+  if (waiting() >= (std::holds_alternative<Ban>(change) ? 1 : 2) * kMostWaiting) {
     ++dropped_;
     return;
   }

@@ -48,6 +48,7 @@ class Outcome {
  public:
   void add(const json::object& answer) {
     count_ += answer.at("count").to_number<std::uint64_t>();
+    if (answer.contains("problem")) problem_ = cell(answer, "problem");
     for (const json::value& target : answer.at("targets").as_array()) {
       if (targets_.size() < kMostNamed) targets_.push_back(target);
     }
@@ -61,7 +62,14 @@ class Outcome {
   std::uint64_t count() const { return count_; }
   const json::array& notes() const { return notes_; }
 
-  void print(const Options& options, std::string_view verb, std::string_view ending = "") const {
+  /// Then fails, if the daemon could not make it all hold.
+  void report(const Options& options, std::string_view verb, std::string_view ending = "") const {
+    print(options, verb, ending);
+    if (problem_) throw Failure{Exit::failed, *problem_};
+  }
+
+ private:
+  void print(const Options& options, std::string_view verb, std::string_view ending) const {
     if (options.json) {
       return print_json(json::object{{verb, count_}, {"targets", targets_}, {"notes", notes_}});
     }
@@ -75,7 +83,7 @@ class Outcome {
     for (const json::value& note : notes_) say(fmt::format("note: {}", note.as_string().c_str()));
   }
 
- private:
+  std::optional<std::string> problem_;
   std::uint64_t count_ = 0;
   json::array targets_;
   json::array notes_;
@@ -148,7 +156,7 @@ void ban(const Options& options) {
     throw Failure{Exit::failed, place_of(target, options) + cell(answer, "refusal") +
                                     (targets.size() > 1 ? " (nothing was banned)" : "")};
   });
-  apply(daemon, "ban", arguments, targets).print(options, "banned", ending_for(length));
+  apply(daemon, "ban", arguments, targets).report(options, "banned", ending_for(length));
 }
 
 void import_bans(const Options& options) {
@@ -169,7 +177,7 @@ void import_bans(const Options& options) {
     }
     outcome.add(daemon.call("import", arguments));
   }
-  outcome.print(options, "imported");
+  outcome.report(options, "imported");
 }
 
 void unban(const Options& options) {
@@ -185,7 +193,7 @@ void unban(const Options& options) {
   DaemonLink daemon{options};
   Outcome outcome = apply(daemon, "unban", {}, targets);
   if (selects) outcome.add(daemon.call("unban-matching", selection));
-  outcome.print(options, "unbanned");
+  outcome.report(options, "unbanned");
 }
 
 void allow(const Options& options) {
@@ -194,7 +202,7 @@ void allow(const Options& options) {
   const std::vector<Target> targets = read_targets(options);
   DaemonLink daemon{options};
   apply(daemon, "allow", {{"length", length}}, targets)
-      .print(options, "allowed", ending_for(length));
+      .report(options, "allowed", ending_for(length));
 }
 
 void disallow(const Options& options) {
@@ -202,7 +210,7 @@ void disallow(const Options& options) {
   DaemonLink daemon{options};
   const Outcome outcome = apply(daemon, "disallow", {}, targets);
   require_effect(outcome);
-  outcome.print(options, "disallowed");
+  outcome.report(options, "disallowed");
 }
 
 }  // namespace botguard::cli

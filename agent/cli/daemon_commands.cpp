@@ -12,11 +12,10 @@ namespace {
 /// A running daemon must do it, or it would notice the loss and attach again.
 json::object take_off(const Options& options) {
   try {
-    return DaemonLink{options}.call("detach");
+    return DaemonLink{options, std::chrono::seconds{3}}.call("detach");
   } catch (const Failure& failure) {
-    if (failure.status == Exit::failed) throw;
-    // Not knowing the pin directory, we could report success while the program stays on.
-    if (failure.status == Exit::bad_usage) warn(failure.message);
+    // This is the emergency brake, so it must work with the daemon hung or the file broken.
+    if (failure.status != Exit::no_daemon) warn(failure.message);
   }
   const std::string pin_dir = salvage_config({.file = options.config}).xdp.pin_dir;
   return {{"interfaces", json_texts(or_fail(XdpFilter::detach(pin_dir), Exit::failed))}};

@@ -9,9 +9,9 @@
 namespace botguard::cli {
 namespace {
 
-ControlClient connect(const Options& options) {
+ControlClient connect(const Options& options, std::chrono::seconds patience) {
   const ConfigOptions where{.file = options.config};
-  auto connected = ControlClient::connect(salvage_config(where).control_socket());
+  auto connected = ControlClient::connect(salvage_config(where).control_socket(), patience);
   if (auto* const client = std::get_if<ControlClient>(&connected)) return std::move(*client);
 
   // A file that cannot be read may be the very reason that the socket was not found.
@@ -22,7 +22,8 @@ ControlClient connect(const Options& options) {
 
 }  // namespace
 
-DaemonLink::DaemonLink(const Options& options) : client_{connect(options)} {}
+DaemonLink::DaemonLink(const Options& options, std::chrono::seconds patience)
+    : client_{connect(options, patience)} {}
 
 json::object DaemonLink::call(std::string_view command, json::object arguments) {
   arguments["command"] = command;

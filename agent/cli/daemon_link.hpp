@@ -12,7 +12,8 @@ namespace botguard::cli {
 /// Calls the daemon's commands. Every error, the daemon's own included, is thrown as a Failure.
 class DaemonLink {
  public:
-  explicit DaemonLink(const Options& options);
+  explicit DaemonLink(const Options& options,
+                      std::chrono::seconds patience = std::chrono::minutes{5});
 
   boost::json::object call(std::string_view command, boost::json::object arguments = {});
 

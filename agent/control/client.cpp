@@ -9,24 +9,22 @@
 namespace botguard {
 namespace {
 
-constexpr timeval kPatience{.tv_sec = 60};
-
 Error broken_off(int cause) {
-  if (cause == EAGAIN)
-    return {"botguardd has not answered for a minute; read its log, or restart it"};
+  if (cause == EAGAIN) return {"botguardd does not answer; read its log, or restart it"};
   return {"botguardd stopped before it answered; read its log, and check what was done"};
 }
 
 }  // namespace
 
 std::variant<ControlClient, ControlClient::Unreachable> ControlClient::connect(
-    const std::string& path) {
+    const std::string& path, std::chrono::seconds patience) {
   const auto address = unix_address(path);
   if (!address) return Unreachable{address.error(), false};
 
   UniqueFd fd{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  const timeval limit{.tv_sec = patience.count()};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    setsockopt(fd.get(), SOL_SOCKET, option, &kPatience, sizeof kPatience);
+    setsockopt(fd.get(), SOL_SOCKET, option, &limit, sizeof limit);
   }
   if (::connect(fd.get(), reinterpret_cast<const sockaddr*>(&*address), sizeof *address) == 0) {
     return ControlClient{std::move(fd)};

@@ -1,77 +1,15 @@
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 
 #include "botguard/core/text.hpp"
-#include "log.hpp"
-#include "operator_calls.hpp"
+#include "change_calls.hpp"
 
 namespace botguard {
 namespace {
 
 constexpr int kWidestUnforcedV4 = 8;
 constexpr int kWidestUnforcedV6 = 19;
-constexpr std::size_t kMostNamed = 20;
-
-/// What a call did, for its answer and the log.
-class Outcome {
- public:
-  void did(const Range& target) {
-    if (++count_ <= kMostNamed) targets_.emplace_back(target.to_string());
-  }
-  void note(const std::string& line) {
-    if (notes_.size() < kMostNamed) notes_.emplace_back(printable(line));
-  }
-
-  void reply_after(const Result<>& settled, std::string_view verb, const Reply& reply) const {
-    if (count_ > 0) {
-      log::info(fmt::format(
-          "{} {} by command", verb,
-          count_ == 1 ? std::string{targets_.front().as_string()} : count_of(count_, "target")));
-    }
-    if (!settled)
-      return reply(Error{"done in memory, but not yet safe: " + settled.error().message});
-    reply(json::object{{"count", count_}, {"targets", targets_}, {"notes", notes_}});
-  }
-
- private:
-  std::uint64_t count_ = 0;
-  json::array targets_;
-  json::array notes_;
-};
-
-const json::array& bounded(const json::value& items) {
-  if (items.as_array().size() > kItemsPerCall) throw std::length_error{"too many items"};
-  return items.as_array();
-}
-
-std::vector<NamedTarget> targets_of(const Desk& desk, const json::object& arguments) {
-  std::vector<NamedTarget> targets;
-  for (const json::value& text : bounded(arguments.at("targets")))
-    targets.push_back(desk.target(text));
-  return targets;
-}
-
-Duration length_of(const json::value& milliseconds) {
-  if (milliseconds.is_null()) return kForever;
-  return std::clamp<Duration>(Duration{milliseconds.as_int64()}, Duration{1},
-                              std::chrono::days{36500});
-}
-
-/// Does `work` in one slice, so that it is refused whole if the journal has no room for it.
-void settle(const Desk& desk, std::string_view verb, std::function<void(Outcome&)> work,
-            Reply reply) {
-  const auto outcome = std::make_shared<Outcome>();
-  desk.book.in_slices(
-      [outcome, work = std::move(work)] {
-        work(*outcome);
-        return false;
-      },
-      [=, reply = std::move(reply)](const Result<>& settled) {
-        outcome->reply_after(settled, verb, reply);
-      });
-}
 
 struct BanOrder {
   Origin origin;
@@ -136,7 +74,9 @@ void ban(const Desk& desk, const json::object& arguments, const Reply& reply) {
         outcome.note(*objection);
         continue;
       }
-      row.target = target.meant;
+      // A ban on the network around a proxy would spare the very proxy that was named.
+      const bool proxy = desk.book.protection().exempts(target.written.first(), target.meant);
+      row.target = proxy ? target.written : target.meant;
       if (desk.book.kernel_expiry(row.target) > row.expires) {
         outcome.note(row.target.to_string() +
                      " already has a longer ban; unban it to shorten that");
@@ -144,14 +84,16 @@ void ban(const Desk& desk, const json::object& arguments, const Reply& reply) {
       if (!desk.book.add(row)) outcome.did(row.target);
     }
   };
-  settle(desk, "banned", work, [desk, targets, reply](Result<json::object> answer) {
-    for (const NamedTarget& target : targets) {
-      if (const auto rejection = desk.kernel.rejection_of(target.meant)) {
-        return reply(Error{"stored, but not yet enforced: " + rejection->message});
-      }
-    }
-    reply(std::move(answer));
-  });
+  settle(desk, &BanBook::in_slices, "banned", work,
+         [desk, targets, reply](Result<json::object> answer) {
+           for (const NamedTarget& target : targets) {
+             if (const auto rejection = desk.kernel.rejection_of(target.meant)) {
+               (*answer)["problem"] = "stored, but not yet enforced: " + rejection->message;
+               break;
+             }
+           }
+           reply(std::move(answer));
+         });
 }
 
 Ban imported_ban(const Desk& desk, const json::value& entry) {
@@ -195,134 +137,7 @@ void import_bans(const Desk& desk, const json::object& arguments, Reply reply) {
       }
     }
   };
-  settle(desk, "imported", work, std::move(reply));
-}
-
-/// Lifts the target's rows that `chosen` picks. True if one of them had not ended.
-bool lift_on(const Desk& desk, const Range& target,
-             const std::function<bool(const LiveBan&)>& chosen) {
-  const Time now = wall_now();
-  bool any = false;
-  for (const LiveBan& ban : desk.book.table().on(target)) {
-    if (ban.expires <= now || !chosen(ban)) continue;
-    desk.book.lift(ban, Origin::command);
-    any = true;
-  }
-  if (any) desk.engine.pipeline().forget(target);
-  return any;
-}
-
-void note_wider_ban(const Desk& desk, const Range& target, Outcome& outcome) {
-  for (const LiveBan& ban : desk.book.table().covering(target)) {
-    if (desk.book.table().in_force(ban, wall_now()) &&
-        !desk.book.protection().exempts(target.first(), ban.target)) {
-      const std::string wider = ban.target.to_string();
-      return outcome.note(fmt::format(
-          "{} is still covered by the wider ban on {} ({}); unban {}, or allow this target",
-          target.to_string(), wider, ban.rule, wider));
-    }
-  }
-}
-
-void unban(const Desk& desk, const json::object& arguments, Reply reply) {
-  const auto targets = targets_of(desk, arguments);
-  const auto work = [&](Outcome& outcome) {
-    for (const NamedTarget& target : targets) {
-      bool any = false;
-      for (const Range& range : std::set{target.written, target.meant}) {
-        if (!lift_on(desk, range, [](const LiveBan&) { return true; })) continue;
-        outcome.did(range);
-        any = true;
-      }
-      if (!any) outcome.note(target.meant.to_string() + " has no ban of its own");
-      note_wider_ban(desk, target.written, outcome);
-    }
-  };
-  settle(desk, "unbanned", work, std::move(reply));
-}
-
-void unban_matching(const Desk& desk, const json::object& arguments, Reply reply) {
-  const Duration age = length_of(arguments.at("since"));
-  const Time since = age == kForever ? Time::min() : wall_now() - age;
-  std::optional<std::string> rule;
-  if (const auto* name = arguments.if_contains("rule")) rule = std::string{name->as_string()};
-  const auto chosen = [since, rule](const LiveBan& ban) {
-    return ban.start >= since && (!rule || ban.rule == *rule);
-  };
-
-  const auto outcome = std::make_shared<Outcome>();
-  const auto next_shard = std::make_shared<std::size_t>(0);
-  const auto slice = [=] {
-    std::set<Range> targets;
-    for (std::size_t seen = 0; *next_shard < BanTable::kShards && seen < kItemsPerCall;) {
-      desk.book.table().visit((*next_shard)++, [&](const LiveBan& ban) {
-        ++seen;
-        if (chosen(ban)) targets.insert(ban.target);
-      });
-    }
-    for (const Range& target : targets) {
-      if (!lift_on(desk, target, chosen)) continue;
-      outcome->did(target);
-      if (desk.book.kernel_expiry(target)) {
-        outcome->note(target.to_string() + " still has another ban; unban it by name to lift all");
-      }
-    }
-    return *next_shard < BanTable::kShards;
-  };
-  desk.book.in_slices(slice, [outcome, reply = std::move(reply)](const Result<>& settled) {
-    outcome->reply_after(settled, "unbanned", reply);
-  });
-}
-
-/// The bans in force on the target or around it, one for each of their targets.
-std::set<Range> bans_over(const Desk& desk, const Range& target) {
-  std::set<Range> banned;
-  for (const LiveBan& ban : desk.book.table().covering(target)) {
-    if (desk.book.table().in_force(ban, wall_now())) banned.insert(ban.target);
-  }
-  return banned;
-}
-
-void allow(const Desk& desk, const json::object& arguments, Reply reply) {
-  const auto targets = targets_of(desk, arguments);
-  const Time now = wall_now();
-  const Time expires = end_of(now, length_of(arguments.at("length")));
-  const auto work = [&](Outcome& outcome) {
-    for (const NamedTarget& target : targets) {
-      const std::string name = target.written.to_string();
-      for (const Range& banned : bans_over(desk, target.written)) {
-        outcome.note(banned == target.written
-                         ? fmt::format("the ban on {} is no longer enforced; its row is kept", name)
-                         : fmt::format("the ban on {} now spares {}", banned.to_string(), name));
-      }
-      desk.book.allow({target.written, now, expires}, Origin::command);
-      outcome.did(target.written);
-    }
-  };
-  settle(desk, "allowed", work, std::move(reply));
-}
-
-void disallow(const Desk& desk, const json::object& arguments, Reply reply) {
-  const auto targets = targets_of(desk, arguments);
-  const auto work = [&](Outcome& outcome) {
-    for (const NamedTarget& target : targets) {
-      const std::string name = target.written.to_string();
-      if (!desk.book.disallow(target.written, Origin::command)) {
-        outcome.note(name + " is not on the stored whitelist; `botguardctl allow` lists what is");
-        continue;
-      }
-      outcome.did(target.written);
-      for (const LiveBan& ban : desk.book.table().covering(target.written)) {
-        if (ban.observed || ban.expires <= wall_now()) continue;
-        outcome.note(
-            fmt::format("the ban on {} has not expired, and applies again unless another "
-                        "entry spares {}",
-                        ban.target.to_string(), name));
-        break;
-      }
-    }
-  };
-  settle(desk, "disallowed", work, std::move(reply));
+  settle(desk, &BanBook::in_slices, "imported", work, std::move(reply));
 }
 
 }  // namespace
@@ -331,10 +146,6 @@ void add_ban_calls(Commands& commands, Desk desk) {
   commands.add("check-ban", std::bind_front(check_ban, desk));
   commands.add("ban", std::bind_front(ban, desk));
   commands.add("import", std::bind_front(import_bans, desk));
-  commands.add("unban", std::bind_front(unban, desk));
-  commands.add("unban-matching", std::bind_front(unban_matching, desk));
-  commands.add("allow", std::bind_front(allow, desk));
-  commands.add("disallow", std::bind_front(disallow, desk));
 }
 
 }  // namespace botguard

@@ -12,6 +12,7 @@ void count_bans(BanBook& book, std::function<void(const BanCounts&)> done) {
   struct Tally {
     std::uint64_t listed = 0;
     std::uint64_t enforced = 0;
+    std::uint64_t by_rules = 0;
     std::optional<Range> last_listed;
     std::optional<Range> last_enforced;
   };
@@ -22,10 +23,11 @@ void count_bans(BanBook& book, std::function<void(const BanCounts&)> done) {
         if (std::exchange(tally->last_listed, ban.target) != ban.target) ++tally->listed;
         if (!ban.observed && std::exchange(tally->last_enforced, ban.target) != ban.target) {
           ++tally->enforced;
+          tally->by_rules += ban.origin == Origin::rule ? 1 : 0;
         }
       },
       [tally, done = std::move(done)] {
-        done({tally->enforced, tally->listed - tally->enforced});
+        done({tally->enforced, tally->listed - tally->enforced, tally->by_rules});
       });
 }
 

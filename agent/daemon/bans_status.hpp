@@ -12,6 +12,7 @@ namespace botguard {
 struct BanCounts {
   std::uint64_t enforced = 0;
   std::uint64_t only_observed = 0;
+  std::uint64_t enforced_by_rules = 0;
 };
 
 /// Takes several turns of the loop.

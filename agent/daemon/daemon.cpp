@@ -1,5 +1,8 @@
 #include "daemon.hpp"
 
+#include <net/if.h>
+
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -42,8 +45,17 @@ Result<> check_reloadable(const Config& running, const Config& fresh) {
                           : running.user != fresh.user               ? "user"
                           : running.xdp.pin_dir != fresh.xdp.pin_dir ? "xdp.pin_dir"
                                                                      : nullptr;
-  if (key == nullptr) return check_privileges(fresh);
-  return Error{fmt::format("{} cannot change while botguardd runs; restart it instead", key)};
+  if (key != nullptr) {
+    return Error{fmt::format("{} cannot change while botguardd runs; restart it instead", key)};
+  }
+  // Found out later, a slip in the name would already have taken XDP off the working interface.
+  const auto& names = fresh.xdp.interfaces;
+  const auto exists = [](const std::string& name) { return if_nametoindex(name.c_str()) != 0; };
+  if (!names.empty() && names != running.xdp.interfaces && std::ranges::none_of(names, exists)) {
+    return Error{"there is no interface " + quote(names.front()) +
+                 "; choose one that `ip link` lists"};
+  }
+  return check_privileges(fresh);
 }
 
 class Daemon {
@@ -55,9 +67,7 @@ class Daemon {
 
   Result<> run() {
     for (const int signal : {SIGTERM, SIGINT}) loop_.on_signal(signal, [this] { stop({}); });
-    loop_.on_signal(SIGHUP, [this] {
-      if (control_) reload([](const Result<json::object>& /*logged*/) {});
-    });
+    loop_.on_signal(SIGHUP, [this] { reload_when_free(); });
     if (auto restored = restore(); !restored) return restored;
     kernel_.configure(*book_, config_.xdp, [this](const Result<>& attached) {
       if (const auto serving = attached ? serve() : attached; !serving) stop(serving);
@@ -98,28 +108,7 @@ class Daemon {
     protect(config_);
     book_->drop_throttled(!config_.pipeline.gate);
     engine_.emplace(*book_, kernel_, config_);
-    release_old_pins();
     return {};
-  }
-
-  /// A program left pinned where this run will not look would keep dropping, and obey no unban.
-  void release_old_pins() {
-    const auto& saved = book_->journal().bookmarks("kernel").all();
-    const auto old = saved.find("pin_dir");
-    if (old != saved.end() &&
-        (config_.xdp.interfaces.empty() || old->second != config_.xdp.pin_dir)) {
-      const auto detached = KernelThread{}.detach(old->second);
-      if (!detached) log::warn(detached.error().message);
-      if (detached && !detached->empty())
-        log::info("detached the program pinned in " + old->second);
-    }
-    remember_pins();
-  }
-
-  void remember_pins() {
-    Bookmarks& bookmarks = book_->journal().bookmarks("kernel");
-    config_.xdp.interfaces.empty() ? bookmarks.erase("pin_dir")
-                                   : bookmarks.save("pin_dir", config_.xdp.pin_dir);
   }
 
   void protect(const Config& config) {
@@ -166,6 +155,7 @@ class Daemon {
   void add_calls() {
     const Desk desk{*book_, *engine_, kernel_};
     add_ban_calls(commands_, desk);
+    add_relief_calls(commands_, desk);
     add_query_calls(commands_, desk);
     add_inspect_calls(commands_, desk);
     commands_.add("reload", [this](const json::object&, const Reply& reply) { reload(reply); });
@@ -185,10 +175,17 @@ class Daemon {
     book_->configure(config.bans);
     book_->drop_throttled(!config.pipeline.gate);
     engine_->configure(config);
+    // One that fails must not keep the others from being rolled back.
+    Result<> outcome;
     for (const auto& [topic, part] : parts_) {
-      if (auto configured = part->configure(config); !configured) return configured;
+      if (auto configured = part->configure(config); !configured && outcome) outcome = configured;
     }
-    return {};
+    return outcome;
+  }
+
+  void reload_when_free() {
+    if (control_ && !reloading_) return reload([](const Result<json::object>& /*logged*/) {});
+    postponed_reload_.after(Duration{100}, [this] { reload_when_free(); });
   }
 
   void reload(const Reply& reply) {
@@ -205,7 +202,6 @@ class Daemon {
       if (!outcome) return roll_back(std::move(*old), outcome.error(), reply);
       reloading_ = false;
       failed_reload_.reset();
-      remember_pins();
       log::info("reloaded");
       book_->when_settled(
           [reply, warnings = config_.warnings](const Result<>& /*shown by status*/) {
@@ -216,9 +212,12 @@ class Daemon {
     kernel_.configure(*book_, config_.xdp, finish);
   }
 
-  void roll_back(Config old, const Error& cause, const Reply& reply) {
+  void roll_back(Config old, Error cause, const Reply& reply) {
     config_ = std::move(old);
-    if (const auto restored = apply(config_); !restored) log::error(restored.error().message);
+    if (const auto restored = apply(config_); !restored) {
+      cause.message +=
+          "; and one of the old settings did not come back: " + restored.error().message;
+    }
     kernel_.configure(*book_, config_.xdp,
                       [this, cause, reply](const Result<>& /*shown by status*/) {
                         reloading_ = false;
@@ -250,6 +249,12 @@ class Daemon {
     if (host_->fault()) status.warnings.push_back(host_->fault()->message);
     status.overflow("log", log::lines_dropped());
     status.overflow("control_socket", control_ ? control_->turned_away() : 0);
+    if (config_.pipeline.observe && counts.enforced_by_rules > 0) {
+      status.warnings.push_back(
+          fmt::format("observe mode makes no new ban, but rules' earlier ones still block {}; lift "
+                      "them with `botguardctl unban --rule NAME`",
+                      count_of(counts.enforced_by_rules, "target")));
+    }
     status.close_topic("daemon");
 
     describe_bans(*book_, counts, status);
@@ -295,6 +300,7 @@ class Daemon {
   std::vector<std::pair<std::string_view, std::unique_ptr<Part>>> parts_;
   std::unique_ptr<ControlServer> control_;
   Timer warnings_timer_{loop_};
+  Timer postponed_reload_{loop_};
 };
 
 }  // namespace
@@ -302,6 +308,7 @@ class Daemon {
 Result<> run_daemon(const ConfigOptions& options, Config config) {
   // Only root can see which ports a running sshd holds.
   Ports ssh_ports = sshd_ports();
+  if (auto prepared = prepare_directories(config); !prepared) return prepared;
   if (auto dropped = drop_privileges(config); !dropped) return dropped;
   const log::Session logging;
   return Daemon{options, std::move(config), std::move(ssh_ports)}.run();

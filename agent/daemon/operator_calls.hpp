@@ -22,8 +22,10 @@ struct Desk {
   }
 };
 
-/// check-ban, ban, unban, unban-matching, import, allow and disallow.
+/// check-ban, ban and import.
 void add_ban_calls(Commands& commands, Desk desk);
+/// unban, unban-matching, allow and disallow.
+void add_relief_calls(Commands& commands, Desk desk);
 /// list, history, whitelist and why.
 void add_query_calls(Commands& commands, Desk desk);
 

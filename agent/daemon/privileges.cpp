@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
 #include <map>
 
 #include <fmt/core.h>
@@ -46,7 +45,10 @@ Needs needs_of(const Config& config) {
       needs.try_emplace(CAP_DAC_READ_SEARCH);  // a rotated log may belong to anyone
     }
   }
-  if (config.gate) add_listener(config.gate->server.listen, needs);
+  if (config.gate) {
+    add_listener(config.gate->server.listen, needs);
+    if (!config.gate->server.group.empty() && config.user.empty()) needs.try_emplace(CAP_CHOWN);
+  }
   if (config.metrics) add_listener(config.metrics->listen, needs);
   // Root is expected to reach the directories that it is given, whoever made them.
   if (geteuid() == 0 && config.user.empty()) needs.try_emplace(CAP_DAC_OVERRIDE);
@@ -54,20 +56,6 @@ Needs needs_of(const Config& config) {
 }
 
 bool has(unsigned capability) { return capng_have_capability(CAPNG_PERMITTED, capability) == 1; }
-
-/// Gives the user a directory and our files in it, which an earlier run as root may have left.
-void hand_over(const std::string& directory, const passwd& user) {
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator{directory, ignored}) {
-    const std::string name = entry.path().filename();
-    for (const char* ours :
-         {"botguard.db", "state_dir.lock", "run_dir.lock", "bg_", "deny_", "exempt_"}) {
-      if (name.starts_with(ours))
-        std::ignore = lchown(entry.path().c_str(), user.pw_uid, user.pw_gid);
-    }
-  }
-  std::ignore = chown(directory.c_str(), user.pw_uid, user.pw_gid);
-}
 
 /// Null if the process is to stay who it is.
 Result<const passwd*> prepare_for_user(const Config& config) {
@@ -82,18 +70,8 @@ Result<const passwd*> prepare_for_user(const Config& config) {
     return Error{
         fmt::format("cannot become {}; start as root or as that user", quote(config.user))};
   }
-  // Claimed here too, so that nothing is taken from under a daemon that is running.
-  const auto claimed = claim_directories(config);
-  if (!claimed) return claimed.error();
-  const bool xdp = !config.xdp.interfaces.empty();
-  if (const auto made = xdp ? XdpFilter::prepare(config.xdp.pin_dir) : Result<>{}; !made) {
-    return made.error();
-  }
   if (!changes) return nullptr;
-
-  hand_over(config.state_dir, *user);
-  hand_over(config.run_dir, *user);
-  if (xdp) hand_over(config.xdp.pin_dir, *user);
+  hand_over_directories(config, user->pw_uid, user->pw_gid);
   return user;
 }
 

@@ -5,7 +5,7 @@
 
 namespace botguard {
 
-/// Does what takes root, becomes `config.user`, keeps only the capabilities that `config` needs,
+/// Becomes `config.user`, keeps only the capabilities that `config` needs,
 /// and sets no_new_privs. Capabilities belong to a thread, so call it before there is a second one.
 Result<> drop_privileges(const Config& config);
 

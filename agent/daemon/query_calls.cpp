@@ -130,6 +130,7 @@ void history(const Desk& desk, const json::object& arguments, const Reply& reply
 void whitelist(const Desk& desk, const json::object& /*arguments*/, const Reply& reply) {
   json::array entries;
   for (const auto& [target, entry] : desk.book.stored_whitelist()) {
+    if (entry.expires <= wall_now()) continue;
     entries.push_back(json::object{{"target", target.to_string()},
                                    {"added_at", json_time(entry.added)},
                                    {"expires_at", json_time(entry.expires)}});

@@ -10,12 +10,14 @@
 namespace botguard {
 namespace {
 
+std::string owner_of(const std::string& path) { return "file " + path; }
+
 struct Opener {
   const Services& services;
   RequestSink sink = [engine = &services.engine](Request& request) { engine->handle(request); };
 
   Result<std::unique_ptr<Source>> operator()(const FileSourceSettings& settings) const {
-    Bookmarks& bookmarks = services.book.journal().bookmarks("file " + settings.path);
+    Bookmarks& bookmarks = services.book.journal().bookmarks(owner_of(settings.path));
     return open_file_source(services.loop, settings, bookmarks, sink);
   }
   Result<std::unique_ptr<Source>> operator()(const SyslogSourceSettings& settings) const {
@@ -75,6 +77,7 @@ class SourcesPart final : public Part {
       log::info("reading " + (*source)->report().name);
       running_.push_back({settings, std::move(*source)});
     }
+    forget_unfollowed_files(config);
     return {};
   }
 
@@ -103,6 +106,22 @@ class SourcesPart final : public Part {
     SourceSettings settings;
     std::unique_ptr<Source> source;
   };
+
+  /// Another pattern may judge their lines meanwhile, and a stale position would judge them again.
+  void forget_unfollowed_files(const Config& config) const {
+    Journal& journal = services_.book.journal();
+    Bookmarks& followed = journal.bookmarks("followed files");
+    auto stale = followed.all();
+    for (const SourceSettings& source : config.sources) {
+      const auto* const file = std::get_if<FileSourceSettings>(&source);
+      if (file != nullptr && stale.erase(file->path) == 0) followed.save(file->path, "");
+    }
+    for (const auto& [path, unused] : stale) {
+      Bookmarks& positions = journal.bookmarks(owner_of(path));
+      for (const auto& [key, value] : std::map{positions.all()}) positions.erase(key);
+      followed.erase(path);
+    }
+  }
 
   Services services_;
   std::list<Running> running_;

@@ -18,15 +18,7 @@ constexpr std::uint64_t kSurgeFactor = 4;
 
 /// A warning that comes back starts the same way, apart from its counts.
 std::string key_of(const Alert& alert) {
-  if (alert.kind == AlertKind::wave) return alert.text;
-  constexpr std::size_t kLength = 60;
-  std::string key;
-  for (const std::string_view word : split(alert.text, ' ')) {
-    if (key.size() >= kLength) break;
-    if (word.empty() || is_digit(word.front())) continue;
-    key += word.substr(0, word.size() - (word.ends_with('s') ? 1 : 0));
-  }
-  return key;
+  return alert.kind == AlertKind::wave ? alert.text : gist_of(alert.text);
 }
 
 }  // namespace

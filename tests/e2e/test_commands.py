@@ -175,8 +175,10 @@ def test_check_validates_and_touches_nothing(lab):
 
 def test_reload_applies_a_good_file_and_survives_a_bad_one(lab, guard):
     guard.ctl("ban", BOT)
-    for changes, status in [({"toml": "mode = observe"}, 2),
-                            ({"toml": 'mode = "observe"', "interfaces": ["nope0"]}, 1)]:
+    for changes, status in [
+            ({"toml": "mode = observe"}, 2),
+            ({"toml": 'mode = "observe"\ngate.listen = "198.18.9.9:8417"'}, 1),
+            ({"toml": 'mode = "observe"', "interfaces": ["nope0"]}, 2)]:
         guard.configure(**changes)
         assert "old settings still run" in refusal(guard.ctl("reload", check=False), status)
         assert guard.status()["mode"] == "enforce" and lab.client(BOT).is_dropped()
@@ -276,3 +278,53 @@ def test_nonsense_on_the_control_socket_harms_nobody(guard):
             caller.sendall(message)
             assert b"does not understand" in caller.recv(4096)
     assert guard.status()["bans"] == 0
+
+
+def test_detach_works_with_the_daemon_hung(lab, guard):
+    guard.ctl("ban", BOT)
+    guard.process.signal(signal.SIGSTOP)
+    assert network.INTERFACE in guard.ctl("detach").stdout
+    assert not lab.client(BOT).is_dropped()
+
+
+def test_a_long_list_is_sent_whole_although_the_map_fills(lab):
+    guard = lab.botguard(xdp="max_bans = 10").start()
+    listed = "\n".join(f"198.18.{number // 250}.{number % 250}" for number in range(2500))
+    assert "max_bans" in refusal(guard.ctl("ban", "--file", "-", input=listed, check=False), 1)
+    assert len(guard.rows()) == 2500
+
+
+def test_allowing_an_ipv6_address_frees_its_whole_client(lab, guard):
+    guard.ctl("ban", "2001:db8:100::5")
+    guard.ctl("allow", "2001:db8:100::5")
+    assert not guard.bans() and not lab.client("2001:db8:100::6").is_dropped()
+    guard.ctl("disallow", "2001:db8:100::7")
+    assert lab.client("2001:db8:100::5").is_dropped()
+
+
+def test_a_forced_ban_on_an_ipv6_proxy_hits_that_proxy(lab):
+    guard = lab.botguard('identity.trusted_proxies = ["2001:db8:100::80"]').start()
+    guard.ctl("ban", "2001:db8:100::80", "--force")
+    assert lab.client("2001:db8:100::80").is_dropped()
+
+
+def test_observe_mode_says_that_earlier_bans_still_block(guard, log):
+    append(log, log_line(BOT, "/.env", 404))
+    guard.await_ban(BOT)
+    guard.configure(toml='mode = "observe"')
+    guard.ctl("reload")
+    guard.await_warning("still block 1 target")
+
+
+def test_going_back_to_an_old_pattern_judges_no_line_again(guard, log):
+    guard.configure(log=log.parent / "*access.log")
+    guard.ctl("reload")
+    append(log, log_line(BOT, "/.env", 404))
+    guard.await_ban(BOT)
+    guard.ctl("unban", BOT)
+
+    guard.configure(log=log)
+    guard.restart()
+    append(log, log_line("198.51.100.7"))
+    guard.await_requests(1)
+    assert guard.status()["requests"] == 1 and not guard.bans()

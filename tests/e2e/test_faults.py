@@ -240,6 +240,19 @@ def test_after_a_step_of_the_clock_the_kernel_agrees_with_the_list(
     assert 600 < kernel_bans(guard)["203.0.113.2"] <= 1201
 
 
+def test_a_clock_that_leaps_ahead_and_back_loses_no_ban(lab, guard, step_clock):
+    guard.ctl("ban", SCANNER, "--for", "1h")
+    guard.ctl("allow", OTHER, "--for", "1h")
+    step_clock(2 * HOUR)
+    eventually(lambda: not lab.client(SCANNER).is_dropped())
+    time.sleep(10)  # long enough for every ended ban to be swept
+    assert not guard.bans() and not guard.json("allow")
+
+    step_clock(0)
+    eventually(lab.client(SCANNER).is_dropped)
+    assert [entry["target"] for entry in guard.json("allow")] == [OTHER]
+
+
 def test_an_interface_that_is_deleted_and_made_again_is_guarded_again(lab):
     lab.nginx()
     guard = lab.botguard().start()

@@ -20,6 +20,7 @@ class Answerer {
     book_->protect({.host = {Range{host_}}});
     const Desk desk{*book_, engine_, kernel_};
     add_ban_calls(commands_, desk);
+    add_relief_calls(commands_, desk);
     add_query_calls(commands_, desk);
   }
 

@@ -60,6 +60,8 @@ class BanBook {
   /// Bulk work. Calls `slice` until it returns false, and lets each slice settle before the next.
   /// A slice makes a few thousand changes at most. It stops early only if the journal fills up.
   void in_slices(std::function<bool()> slice, Done done);
+  /// The same for work that lets clients back in, which nothing stops.
+  void relieve_in_slices(std::function<bool()> slice, Done done);
   /// Visits every ban in memory over several turns of the loop. The visitor changes nothing.
   void visit_all(BanTable::Visitor visitor, Task done);
 
@@ -84,9 +86,10 @@ class BanBook {
   void enforce_where(std::function<bool(const LiveBan&)> affected);
   void update_protection();
   void apply_protection();
-  void continue_slices(std::function<bool()> slice, Done done, Result<> so_far);
+  void continue_slices(std::function<bool()> slice, Done done, Result<> so_far, bool adds_bans);
   void visit_from(std::size_t shard, BanTable::Visitor visitor, Task done);
   void tidy();
+  Time undisputed_time(Time now);
 
   Enforcer& enforcer_;
   BanSettings settings_;
@@ -105,6 +108,10 @@ class BanBook {
   int walks_ = 0;
   std::vector<Done> awaiting_walks_;
   std::size_t next_to_sweep_ = 0;
+  std::size_t live_allowances_ = 0;
+  /// When the wall clock last agreed with the monotonic one, on each of them.
+  Time agreed_wall_ = wall_now();
+  std::chrono::steady_clock::time_point agreed_steady_ = std::chrono::steady_clock::now();
 
   std::list<BanListener*> listeners_;
   std::unique_ptr<Journal> journal_;

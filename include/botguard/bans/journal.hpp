@@ -31,7 +31,7 @@ class Journal {
   Journal(EventLoop& loop, std::unique_ptr<Store> store, SavedBookmarks saved);
   ~Journal();
 
-  /// Dropped, and counted, if there is no room.
+  /// Dropped, and counted, if there is no room. What lets a client back in has as much room again.
   void record(Change change);
   bool has_room(std::size_t changes) const { return waiting() + changes <= kMostWaiting; }
   /// Calls `done`, in a later turn, when all recorded so far is on disk or one try has failed.

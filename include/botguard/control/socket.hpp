@@ -18,7 +18,7 @@ namespace botguard {
 
 inline constexpr std::size_t kLongestControlRequest = std::size_t{1} << 20;
 /// Commands that handle many targets or rows do so in calls of at most this many.
-inline constexpr std::size_t kItemsPerCall = 2000;
+inline constexpr std::size_t kItemsPerCall = 1000;
 
 class ControlServer {
  public:
@@ -50,7 +50,9 @@ class ControlClient {
     bool no_daemon;
   };
 
-  static std::variant<ControlClient, Unreachable> connect(const std::string& path);
+  /// No call waits for longer than `patience`.
+  static std::variant<ControlClient, Unreachable> connect(const std::string& path,
+                                                          std::chrono::seconds patience);
   Result<std::string> call(std::string line);
 
  private:

@@ -159,8 +159,9 @@ TEST_F(Book, EnforcesWhileTheDatabaseIsLockedAndWritesAfterwards) {
               ElementsAre("198.18.0.1", "17"));
 }
 
-TEST_F(Book, CountsWhatAFullQueueDrops) {
-  for (std::size_t i = 0; i < Journal::kMostWaiting + 3; ++i) book->journal().record(Lift{1, now});
+TEST_F(Book, CountsTheBansThatAFullQueueDropsButTakesALift) {
+  for (std::size_t i = 0; i < Journal::kMostWaiting + 3; ++i) book->journal().record(Ban{});
+  book->journal().record(Lift{1, now});
   EXPECT_EQ(book->journal().dropped(), 3U);
 }
 
