@@ -65,6 +65,49 @@ TEST_F(Default, ACatchAllPageIsNotServing) {
   EXPECT_EQ(repeat(100, {.target = "/route{}", .agent = kFirefox, .bytes = 812}), 0);
 }
 
+TEST_F(Default, AReturningReaderWithDeadBookmarksIsNotBanned) {
+  for (int visit = 0; visit < 12; ++visit, now += 48h) {
+    send({.target = fmt::format("/old{}.php", visit), .status = 404, .agent = kFirefox});
+    browse();
+  }
+  EXPECT_THAT(bans, IsEmpty());
+}
+
+TEST_F(Default, AMonitorThatLogsInOrHoldsAStalePasswordIsNoGuesser) {
+  constexpr const char* kMonitor = "Mozilla/5.0+(compatible; UptimeRobot/2.0)";
+  EXPECT_EQ(repeat(100, {.target = "/api/login", .method = "POST", .agent = kMonitor}, 1min), 0);
+  EXPECT_EQ(repeat(100, {.status = 401, .agent = kMonitor, .user = "check"}, 1min), 0);
+}
+
+TEST_F(Default, ACrawlerThatIsMostlyServedMayMeetDeadScripts) {
+  repeat(100, {.target = "/page{}", .agent = kGooglebot});
+  EXPECT_EQ(repeat(20, {.target = "/cgi-bin/man/{}.html", .status = 404, .agent = kGooglebot}), 0);
+}
+
+TEST_F(Default, StoringABackupOverWebDavIsNoProbe) {
+  EXPECT_EQ(rule_for({.target = "/backup.tar.gz", .status = 201, .method = "PUT", .user = "me"}), "");
+}
+
+TEST_F(Default, GuessingAtAHiddenLoginBansButLoggingInDoesNot) {
+  const Hit login{.target = "/wp-login.php", .status = 302, .method = "POST", .agent = kFirefox};
+  for (int day = 0; day < 40; ++day, now += 24h) {
+    send(login);
+    send({.target = "/wp-admin/", .agent = kFirefox, .referer = kHome});
+  }
+  EXPECT_THAT(bans, IsEmpty());
+  EXPECT_EQ(repeat(30, login, 1s), 19);
+}
+
+TEST_F(Default, ARedirectedAssetMakesNoReader) {
+  send({.target = "/a.js", .status = 301, .agent = kFirefox, .referer = kHome});
+  EXPECT_EQ(send({"/.env", 301}).rule, "probe");
+}
+
+TEST_F(Default, GuessingNamesInOneDirectoryBansButAnApisMissingItemsDoNot) {
+  EXPECT_EQ(repeat(60, {.target = "/api/items/x{}/", .status = 404}), 0);
+  EXPECT_EQ(repeat(60, {.target = "/backup/x{}.zip", .status = 404}), 10);
+}
+
 TEST_F(Default, SweepingASiteThatAnswers200Bans) { EXPECT_EQ(repeat(9, {"/app{}/.env"}), 4); }
 
 TEST_F(Default, PlantedLinksBanNoVisitorButManyProbesDo) {
