@@ -201,7 +201,7 @@ TEST_F(Attach, DetachRemovesOnlyItsOwnPins) {
 
 TEST_F(Attach, FiltersAnInterfaceWithoutEthernet) {
   const UniqueFd tun{open("/dev/net/tun", O_RDWR)};
-  if (!tun) GTEST_SKIP() << "needs /dev/net/tun";
+  if (!tun) SKIP_OUTSIDE_CI("needs /dev/net/tun");
   ifreq request{.ifr_ifrn = {"tun0"}};
   request.ifr_flags = IFF_TUN | IFF_NO_PI;
   ASSERT_EQ(ioctl(tun.get(), TUNSETIFF, &request), 0);

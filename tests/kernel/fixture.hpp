@@ -35,10 +35,17 @@ inline std::string error_of(const std::optional<Error>& error) {
   return error ? error->message : "";
 }
 
+// A skip would let CI pass without ever having touched the kernel.
+#define SKIP_OUTSIDE_CI(reason)                           \
+  do {                                                    \
+    if (std::getenv("CI") != nullptr) FAIL() << (reason); \
+    GTEST_SKIP() << (reason);                             \
+  } while (false)
+
 class InSandbox : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (!sandbox_) GTEST_SKIP() << Sandbox::kNeeds;
+    if (!sandbox_) SKIP_OUTSIDE_CI(Sandbox::kNeeds);
   }
 
   Sandbox sandbox_;
