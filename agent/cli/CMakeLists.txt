@@ -1,7 +1,10 @@
 find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(botguardctl ${sources})
+add_executable(botguardctl
+  ban_commands.cpp daemon_commands.cpp daemon_link.cpp doctor_command.cpp foreign_bans.cpp
+  init_command.cpp log_commands.cpp log_input.cpp main.cpp notify_command.cpp output.cpp
+  page_file.cpp query_commands.cpp replay_command.cpp targets.cpp top_command.cpp tune_command.cpp
+  web_servers.cpp)
 target_compile_definitions(botguardctl PRIVATE BOTGUARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(botguardctl PRIVATE
   botguard_config botguard_control botguard_report Boost::json CLI11::CLI11 fmt::fmt SQLite::SQLite3)

@@ -73,15 +73,16 @@ void top(const Options& options) {
   const bool live = !options.json && isatty(STDOUT_FILENO) == 1;
   DaemonLink daemon{options};
   Reading before{daemon.call("status")};
-  do {
+  while (true) {
     std::this_thread::sleep_for(std::chrono::seconds{1});
     const Reading now{daemon.call("status")};
     const json::object view = view_of(daemon, before, now);
     if (live) std::fputs("\033[H\033[J", stdout);
     options.json ? print_json(view) : draw(view);
     std::fflush(stdout);
+    if (!live) return;
     before = now;
-  } while (live);
+  }
 }
 
 }  // namespace botguard::cli

@@ -1,12 +1,7 @@
 find_package(tomlplusplus REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-set(uses core)
-foreach(module bans detect source mirror enforce gate fleet notify feeds metrics lookup web http)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/agent/${module}/CMakeLists.txt)
-    list(APPEND uses ${module})
-  endif()
-endforeach()
 botguard_module(config
-  SOURCES ${sources}
-  USES ${uses}
+  SOURCES config.cpp feeds.cpp fleet.cpp gate.cpp log_sources.cpp lookup.cpp metrics.cpp
+          mirror_source.cpp notify.cpp rule_crawlers.cpp rule_keys.cpp rules.cpp rules_text.cpp
+          section.cpp waves.cpp
+  USES bans core detect enforce feeds fleet gate lookup metrics notify source web
   LIBRARIES tomlplusplus::tomlplusplus fmt::fmt)

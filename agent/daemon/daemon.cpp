@@ -127,9 +127,7 @@ class Daemon {
         loop_,    *book_,    *engine_,    kernel_,
         notices_, commands_, gate_hooks_, std::bind_front(&Daemon::gather_status, this)};
     for (const auto& [topic, make_part] : kParts) {
-      auto part = make_part(services);
-      if (!part) continue;
-      parts_.emplace_back(topic, std::move(part));
+      parts_.emplace_back(topic, make_part(services));
       if (auto configured = parts_.back().second->configure(config_); !configured)
         return configured;
     }

@@ -10,9 +10,11 @@ foreach(name default wiki api none)
 endforeach()
 file(CONFIGURE OUTPUT profiles.inc CONTENT "@embedded@" @ONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 botguard_module(detect
-  SOURCES ${sources}
+  SOURCES breaker.cpp classifier.cpp counting.cpp crawlers.cpp gate_ledger.cpp identity.cpp
+          judge.cpp learner.cpp patterns.cpp pipeline.cpp plan.cpp profiles.cpp sentencing.cpp
+          sketches.cpp subjects.cpp target.cpp wave_crowd.cpp wave_shape.cpp wave_surges.cpp
+          wave_tables.cpp waves.cpp window.cpp
   USES core
   LIBRARIES Boost::headers fmt::fmt PkgConfig::RE2)
 target_include_directories(botguard_detect PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,2 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-botguard_test(detect SOURCES ${sources} USES detect config LIBRARIES rapidcheck)
+botguard_test(detect
+  SOURCES default_test.cpp pipeline_test.cpp profiles_test.cpp properties_test.cpp
+  USES detect config
+  LIBRARIES rapidcheck)
