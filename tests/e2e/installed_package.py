@@ -48,7 +48,8 @@ def debian(lab):
 
 def test_from_installation_to_purge(lab, debian):
     scanner, reader = lab.client(SCANNER), lab.client(READER)
-    assert (debian.root / "etc/systemd/system/multi-user.target.wants/botguard.service").is_symlink()
+    enabled = debian.root / "etc/systemd/system/multi-user.target.wants"
+    assert (enabled / "botguard.service").is_symlink()
 
     print("\n== As shipped, it runs as its own user and only observes")
     daemon = debian.start_botguard()

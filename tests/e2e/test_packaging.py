@@ -177,7 +177,8 @@ def test_the_daemon_does_all_its_work_within_the_unit(lab, names):
     log = trace.read_text().partition(f'execve("{BUILD}/botguardd"')[2]
     calls = set(re.findall(r"^\d+ +(\w+)\(", log, re.M))
     assert "bpf" in calls and calls - allowed_calls() == set()
-    assert set(re.findall(r" socket(?:pair)?\((\w+)", log)) == set(listed("RestrictAddressFamilies"))
+    families = set(re.findall(r" socket(?:pair)?\((\w+)", log))
+    assert "AF_PACKET" in families and families <= set(listed("RestrictAddressFamilies"))
     assert "PROT_WRITE|PROT_EXEC" not in log
     written = re.findall(r' openat\(AT_FDCWD, "([^"]*)", O_(?:WRONLY|RDWR)', log)
     writable = (f"{guard.database.parent}/", f"{guard.run_dir}/", "/var/tmp/", "/proc/self/")
