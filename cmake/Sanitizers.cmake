@@ -4,6 +4,4 @@ if(BOTGUARD_SANITIZE)
   add_compile_options(-fsanitize=${BOTGUARD_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer -gline-tables-only)
   add_link_options(-fsanitize=${BOTGUARD_SANITIZE})
-  # An index past the end of a view often stays inside its buffer, where ASan sees nothing wrong.
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()

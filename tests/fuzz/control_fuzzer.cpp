@@ -22,6 +22,7 @@ class Answerer {
     add_ban_calls(commands_, desk);
     add_relief_calls(commands_, desk);
     add_query_calls(commands_, desk);
+    add_inspect_calls(commands_, desk);
   }
 
   /// Every call gets one answer, which is a JSON object on one line.
