@@ -71,6 +71,7 @@ void Pipeline::Engine::examine(const Request& request, Address address, const Fe
   if (sighting == Sighting::refused) steps = 0;
 
   const auto ban = bans_.blocking(address, request.at);
+  const bool was_reader = subject.is_reader(now.at);
   if (request.answered ? sighting != Sighting::refused : !ban) learn_from(now);
   verdict.reader = subject.is_reader(now.at);
   verdict.verified_crawler = subject.crawler == CrawlerCheck::genuine;
@@ -86,6 +87,7 @@ void Pipeline::Engine::examine(const Request& request, Address address, const Fe
   if (verdict.shed) return;
   for_each_bit(steps, [&](std::size_t index) { run(plan().steps[index], now); });
   if (!verdict.bans.empty()) roll_up(now);
+  if (verdict.reader && !was_reader) subject.drop_moot_windows(plan());
 }
 
 Bits Pipeline::Engine::traits_of(const Subject& subject, Time now) {

@@ -44,7 +44,8 @@ class Planner {
                        .measure = rule.count,
                        .length = rule.window + Duration{rule.includes_edge ? 1 : 0},
                        .limit = in_counted_unit(rule.count, rule.limit),
-                       .by_user = rule.forgives.has_value()};
+                       .by_user = rule.forgives.has_value(),
+                       .ignores_readers = (scope.none & bit(Trait::reader)) != 0};
     planned.counter.reach = reach_of(rule, planned.counter);
 
     for (const auto& condition : rule.unless) add_condition(planned, condition, scope, true);
@@ -110,6 +111,7 @@ class Planner {
     counter.reach = std::max(counter.limit, static_cast<std::uint64_t>(needed));
     // What a wider subject does is also told by the clients that the rule itself leaves alone.
     if (counter.per != planned.counter.per) scope.none = 0;
+    counter.ignores_readers = (scope.none & bit(Trait::reader)) != 0;
     scope.any = named(condition.match);
     add_step(Step::Kind::count_condition, scope, condition.count, planned.conditions.size());
     planned.conditions.push_back({counter, spares_when_met, ratio});

@@ -33,6 +33,8 @@ struct Counter {
   std::uint64_t reach = 0;
   /// Events carry a user name's hash, for forgiveness.
   bool by_user = false;
+  /// Nothing asks for a client's total while it is a reader.
+  bool ignores_readers = false;
 
   bool keyed() const { return by_user || is_distinct(measure); }
 };

@@ -77,6 +77,14 @@ Window& Subject::add(const Counter& counter) {
   return windows.emplace_back(counter.id);
 }
 
+void Subject::drop_moot_windows(const Plan& plan) {
+  std::erase_if(windows, [&](const Window& window) {
+    const Counter* counter = plan.counters[window.counter()];
+    return counter != nullptr && counter->ignores_readers && is_reader(last + counter->length);
+  });
+  windows.shrink_to_fit();
+}
+
 std::uint64_t Subject::total(const Counter& counter, Time now) const {
   const auto found = std::ranges::find(windows, counter.id, &Window::counter);
   if (found == windows.end()) return 0;

@@ -29,6 +29,8 @@ struct Subject {
   Window& add(const Counter& counter);
   std::uint64_t total(const Counter& counter, Time now) const;
   bool is_reader(Time now) const { return now < reader_until; }
+  /// Drops the windows that will have emptied before anything asks about this reader again.
+  void drop_moot_windows(const Plan& plan);
 
   /// Only those in use.
   std::vector<Window> windows;

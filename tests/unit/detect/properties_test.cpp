@@ -80,6 +80,35 @@ TEST(Properties, WindowsSlideExactly) {
   }));
 }
 
+TEST(Properties, BeingAReaderForAWhileLosesNothingThatStillCounts) {
+  RuleSet rules = rules_from(R"(
+    profile = "none"
+    [[rule]]
+    name = "mine"
+    match = "failed"
+    except = "reader"
+    action = "ban"
+    ban_for = "1ms")");
+  Site site{"profile = 'none'"};
+  EXPECT_TRUE(rc::check([&] {
+    Rule& rule = rules.rules[0];
+    rule.limit = 1 + any_below(6);
+    rule.window = 1h * (1 + any_below(72));
+    site.pipeline.reconfigure({.rules = rules});
+    site.now += 100h;
+
+    std::vector<Sent> history;
+    for (int step = 0; step < 100; ++step, site.now += 1ms + 1h * any_below(8)) {
+      if (any_below(12) == 0) site.browse();
+      const Verdict verdict = site.send({.status = 404});
+      if (!verdict.reader) history.push_back({site.now, 0, 0, true});
+      const bool trips = !verdict.reader && plain_total(history, rule, true) > rule.limit;
+      RC_ASSERT((verdict.decision == Decision::banned) == trips);
+      if (trips) history.clear();
+    }
+  }));
+}
+
 TEST(Properties, NormalisingAgreesWithTheStandardLibrary) {
   EXPECT_TRUE(rc::check([] {
     const std::string plain = "/x/" + any_text({"/", "/", ".", "..", "a", "b.c"}, 12);
