@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 
 from harness.botguard import Botguard
 from harness.frames import addresses, frame_from, sender_on
-from harness.processes import require, run
+from harness.processes import BUILD, require, run
 from harness.rows import Row, ratios, typical
 from harness.sandbox import Link, Options, Sandbox, libc
 
 BANS = 100_000
 BURST = 50
+SOL_PACKET, PACKET_QDISC_BYPASS = 263, 20
 IOVEC = struct.Struct("PN")
 MMSGHDR = struct.Struct("PIPNPNi4xI4x")
 
@@ -37,6 +38,7 @@ class Flood:
         bursts = [ctypes.byref(self.messages, first * MMSGHDR.size)
                   for first in range(0, self.count, BURST)]
         with sender_on(link) as sender:
+            sender.setsockopt(SOL_PACKET, PACKET_QDISC_BYPASS, 1)
             began = time.perf_counter_ns()
             sent: int = sum(libc.sendmmsg(sender.fileno(), burst, BURST, 0) for burst in bursts)
             spent = time.perf_counter_ns() - began
@@ -49,9 +51,16 @@ def dropped_by_nftables() -> int:
     return int(listing["nftables"][-1]["counter"]["packets"])
 
 
+def link_that_drops_all(box: Sandbox) -> Link:
+    link, pins = box.link("floor"), box.bpffs / "floor"
+    run("bpftool", "prog", "loadall", BUILD / "tests/bench/packets/vary_source.o", pins)
+    run("bpftool", "net", "attach", "xdp", "pinned", pins / "drop_all", "dev", link.inside)
+    return link
+
+
 def measure(box: Sandbox, options: Options) -> Iterator[Row]:
     banned = addresses(BANS)
-    ours, theirs = box.link("xdp"), box.link("nft")
+    ours, theirs, floor = box.link("xdp"), box.link("nft"), link_that_drops_all(box)
     botguard = Botguard(box, ours)
     botguard.start()
     botguard.ban(banned)
@@ -70,10 +79,11 @@ def measure(box: Sandbox, options: Options) -> Iterator[Row]:
     sent = 0
     for name, sources in ("1 source", banned[:1] * BANS), (f"{BANS:,} sources", banned):
         flood = Flood(sources)
-        xdp, nft = zip(*((flood.nanoseconds_each(ours), flood.nanoseconds_each(theirs))
-                         for _ in range(5 * options.rounds)))
+        xdp, nft, least = zip(*([flood.nanoseconds_each(link) for link in (ours, theirs, floor)]
+                                for _ in range(4 * options.rounds)))
         sent += flood.count * len(xdp)
         dropped = botguard.status()["packets_dropped"], dropped_by_nftables()
         require(min(dropped) >= sent * 0.99, f"of {sent} frames each, they dropped {dropped}")
-        yield Row(name, ratios(xdp, nft), "x", f"{typical(xdp)} ns a packet against {typical(nft)}",
-                  at_most=0.7)
+        yield Row(name, ratios(xdp, nft), "x",
+                  f"{typical(xdp)} ns a packet against {typical(nft)}; "
+                  f"XDP that drops all unread: {typical(ratios(least, nft))} x", at_most=0.7)

@@ -27,7 +27,8 @@ def at_rest(box: Sandbox, options: Options) -> Row:
         resident.append(resident_mib(botguard.process.pid))
         maps.append(botguard.kernel_mib())
         botguard.stop()
-    return Row("with 10,000 bans, kernel maps included", list(map(sum, zip(resident, maps))), "MiB",
+    totals = [sum(parts) for parts in zip(resident, maps)]
+    return Row("with 10,000 bans, kernel maps included", totals, "MiB",
                f"{typical(resident)} resident and {typical(maps)} of maps; fail2ban, with no bans, "
                f"{figure(resident_mib(peer.process.pid))}", at_most=64)
 
@@ -36,7 +37,7 @@ def measure(box: Sandbox, options: Options) -> Iterator[Row]:
     yield at_rest(box, options)
 
     log = box.directory / "day.log"
-    log.write_bytes(b"".join(map(logs.combined, logs.one_day(200_000))))
+    log.write_bytes(b"".join(map(logs.combined, logs.one_day(500_000))))
     day, strangers = google_benchmark("pipeline/pipeline_bench",
                                       "distinct_clients/10000000/|over_a_log", log)[::-1]
     for name, run in ("a client of the generated log", day), ("a one-page stranger", strangers):

@@ -18,7 +18,8 @@ def measure(box: Sandbox, options: Options) -> Iterator[Row]:
     for name in dict.fromkeys(run["run_name"] for run in runs):
         rounds = [run for run in runs if run["run_name"] == name]
         _, verdict, version, sources, _ = name.split("/")
-        case = f"{verdict}, IPv{version[-1]}, " + ("1 source" if sources[-1] == "1" else "1M sources")
+        spread = "1 source" if sources == "sources:1" else "1M sources"
+        case = f"{verdict}, IPv{version[-1]}, {spread}"
         for peer, label in PEERS.items():
             ours, theirs, harness = (typical([run[counter] for run in rounds])
                                      for counter in ("botguard_ns", peer, "harness_ns"))

@@ -41,8 +41,8 @@ def watch(name: str, botguard: Botguard, probe: Probe, work: Callable[[], object
         working.result()
     return Row(name, [max(gate_ms + drop_ms)], "ms",
                f"gate {figure(max(gate_ms))}, drop {figure(max(drop_ms))}, "
-               f"p99 {figure(percentile(drop_ms, 0.99))}; took {figure(time.monotonic() - began)} s",
-               at_most=50)
+               f"p99 {figure(percentile(drop_ms, 0.99))}; "
+               f"took {figure(time.monotonic() - began)} s", at_most=50)
 
 
 def measure(box: Sandbox, options: Options) -> Iterator[Row]:

@@ -26,7 +26,7 @@ def goaccess(box: Sandbox, log: pathlib.Path) -> Cost:
 
 def compare(box: Sandbox, options: Options, log: pathlib.Path,
             forms: dict[str, tuple[pathlib.Path, float]]) -> Iterator[Row]:
-    """GoAccess reads the combined `log`, and botguard each form of it, against that form's target."""
+    """GoAccess reads the combined `log`, and botguard each form of it. Each has its target."""
     with open(log, "rb") as file:
         lines = sum(1 for _ in file)
     theirs: list[float] = []

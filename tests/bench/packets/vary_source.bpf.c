@@ -53,3 +53,7 @@ int vary_source(struct xdp_md* packet) {
 // Shows what the harness itself costs.
 SEC("xdp")
 int pass_all(void) { return XDP_PASS; }
+
+// Shows what a flood costs before any filter has looked at it.
+SEC("xdp")
+int drop_all(void) { return XDP_DROP; }
