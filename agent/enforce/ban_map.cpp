@@ -48,25 +48,32 @@ std::optional<bg_ban> BanMap::find(const Range& target) const {
   return value.ban;
 }
 
-Result<> BanMap::for_each(const std::function<void(const MapEntry&)>& visit) const {
+Result<> BanMap::for_each(const Visitor& visit) const {
+  for (Cursor cursor; !cursor.at_end;) {
+    if (auto read = advance(cursor, visit); !read) return read;
+  }
+  return {};
+}
+
+Result<> BanMap::advance(Cursor& cursor, const Visitor& visit) const {
   std::vector<std::uint8_t> keys(kBatch * format_.size());
   std::vector<std::uint8_t> values(kBatch * value_size_);
-  KeyFormat::Key position{};
-  for (void* from = nullptr;; from = position.data()) {
-    std::uint32_t count = kBatch;
-    const int status = bpf_map_lookup_batch(fd_, from, position.data(), keys.data(), values.data(),
-                                            &count, nullptr);
-    if (status != 0 && status != -ENOENT) {
-      return kernel_failure(fmt::format("cannot read the map {}", name_), -status,
-                            "run `botguardctl detach` and restart botguardd");
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      MapEntry entry{format_.decode(&keys[i * format_.size()])};
-      std::memcpy(&entry.ban, &values[i * value_size_], sizeof entry.ban);
-      visit(entry);
-    }
-    if (status == -ENOENT) return {};
+  KeyFormat::Key reached{};
+  std::uint32_t count = kBatch;
+  const int status =
+      bpf_map_lookup_batch(fd_, cursor.position ? cursor.position->data() : nullptr, reached.data(),
+                           keys.data(), values.data(), &count, nullptr);
+  if (status != 0 && status != -ENOENT) {
+    return kernel_failure(fmt::format("cannot read the map {}", name_), -status,
+                          "run `botguardctl detach` and restart botguardd");
   }
+  for (std::size_t i = 0; i < count; ++i) {
+    MapEntry entry{format_.decode(&keys[i * format_.size()])};
+    std::memcpy(&entry.ban, &values[i * value_size_], sizeof entry.ban);
+    visit(entry);
+  }
+  cursor = {reached, status == -ENOENT};
+  return {};
 }
 
 void BanMap::write(std::span<const MapEntry> entries, const Refused& refused) {

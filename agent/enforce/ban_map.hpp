@@ -21,6 +21,13 @@ class BanMap {
  public:
   static constexpr std::uint32_t kBatch = 4096;
   using Refused = std::function<void(const MapEntry& entry, int error_number)>;
+  using Visitor = std::function<void(const MapEntry&)>;
+  /// A place in a walk. An entry that stays in the map throughout is visited, whatever else
+  /// changes.
+  struct Cursor {
+    std::optional<KeyFormat::Key> position;
+    bool at_end = false;
+  };
 
   BanMap(const char* name, int fd, KeyFormat format);
 
@@ -31,7 +38,9 @@ class BanMap {
 
   std::optional<bg_ban> find(const Range& target) const;
   /// The visitor must not change the map.
-  Result<> for_each(const std::function<void(const MapEntry&)>& visit) const;
+  Result<> for_each(const Visitor& visit) const;
+  /// Visits the next entries, at most kBatch of them.
+  Result<> advance(Cursor& cursor, const Visitor& visit) const;
   /// Adds or replaces at most kBatch entries, and goes on past those that the kernel refuses.
   void write(std::span<const MapEntry> entries, const Refused& refused);
   /// 0, or an error number: ENOENT if it was not there.

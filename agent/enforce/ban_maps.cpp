@@ -50,7 +50,7 @@ class BanMaps::Writer {
   void flush() {
     if (batch_.empty()) return;
     Table& table = maps_.tables_[table_];
-    for (const MapEntry& entry : batch_) maps_.prefilter_.add(entry.target);
+    for (const MapEntry& entry : batch_) maps_.mark(entry.target);
     std::size_t taken = batch_.size();
     table.map.write(batch_, [&](const MapEntry& entry, int error_number) {
       --taken;
@@ -142,13 +142,31 @@ std::size_t BanMaps::index_of(const Range& target) const {
   return (is_client(target, ipv6_prefix_) ? 0 : 2) + (target.is_v4() ? 0 : 1);
 }
 
-template <class Source>
-void BanMaps::rebuild_prefilter(Source source) {
-  std::vector<std::uint64_t> words(prefilter_.size());
+void BanMaps::mark(const Range& target) {
+  prefilter_.add(target);
+  if (renewal_) Prefilter{renewal_->words, ipv6_prefix_}.add(target);
+}
+
+void BanMaps::begin_renewal() {
+  renewal_ = Renewal{std::vector<std::uint64_t>(prefilter_.size())};
+  erased_since_renewal_ = 0;
+}
+
+// A little with each change, since new bans wait meanwhile.
+void BanMaps::continue_renewal() {
+  auto& [words, table, cursor] = *renewal_;
   Prefilter fresh{words, ipv6_prefix_};
-  if (!source([&](const Range& target) { fresh.add(target); })) return;
-  prefilter_.assign(fresh);
-  erased_since_rebuild_ = 0;
+  for (; table < tables_.size(); ++table, cursor = {}) {
+    const auto keep = [&](const MapEntry& entry) { fresh.add(entry.target); };
+    if (!tables_[table].map.advance(cursor, keep)) return renewal_.reset();
+    if (!cursor.at_end) return;
+  }
+  end_renewal();
+}
+
+void BanMaps::end_renewal() {
+  prefilter_.assign(Prefilter{renewal_->words, ipv6_prefix_});
+  renewal_.reset();
 }
 
 void BanMaps::erase(const Range& target, Writer& writer) {
@@ -158,7 +176,7 @@ void BanMaps::erase(const Range& target, Writer& writer) {
   if (error_number != 0) return writer.reject(target, error_number);
   if (auto& witness = table.witness_for(target); witness == target) witness.reset();
   if (table.entries > 0) --table.entries;
-  ++erased_since_rebuild_;
+  ++erased_since_renewal_;
   writer.note_removed();
 }
 
@@ -200,10 +218,9 @@ MapChanges BanMaps::reconcile(std::vector<KernelBan> bans, const KernelClock& cl
   }
   MapChanges changes = writer.finish();
 
-  rebuild_prefilter([&](auto keep) {
-    for (const KernelBan& ban : bans) keep(ban.target);
-    return true;
-  });
+  begin_renewal();
+  for (const KernelBan& ban : bans) mark(ban.target);
+  end_renewal();
   changed_map_.reset();
   return changes;
 }
@@ -226,11 +243,8 @@ MapChanges BanMaps::apply(std::span<const KernelBan> changes, const KernelClock&
   // the prefilter sharp at a constant cost for each erasure.
   std::size_t entries = 0;
   for (const Table& table : tables_) entries += table.entries;
-  if (erased_since_rebuild_ > 256 + entries / 8) {
-    rebuild_prefilter([&](auto keep) {
-      return static_cast<bool>(for_each([&](const MapEntry& entry) { keep(entry.target); }));
-    });
-  }
+  if (!renewal_ && erased_since_renewal_ > 256 + entries / 8) begin_renewal();
+  if (renewal_) continue_renewal();
   return writer.finish();
 }
 

@@ -42,6 +42,12 @@ class BanMaps {
 
     std::optional<Range>& witness_for(const Range& target);
   };
+  /// The next prefilter, while the maps are being read into it.
+  struct Renewal {
+    std::vector<std::uint64_t> words;
+    std::size_t table = 0;
+    BanMap::Cursor cursor;
+  };
   struct Unmap {
     std::size_t bytes;
     void operator()(std::uint64_t* words) const;
@@ -53,15 +59,17 @@ class BanMaps {
   std::size_t index_of(const Range& target) const;
   void erase(const Range& target, Writer& writer);
   bool is_intact(Table& table) const;
-  /// `source` calls its argument for each target in the maps, and says whether it got to the end.
-  template <class Source>
-  void rebuild_prefilter(Source source);
+  void mark(const Range& target);
+  void begin_renewal();
+  void continue_renewal();
+  void end_renewal();
 
   int ipv6_prefix_;
   std::vector<Table> tables_;
   Mapping mapping_;
   Prefilter prefilter_;
-  std::size_t erased_since_rebuild_ = 0;
+  std::optional<Renewal> renewal_;
+  std::size_t erased_since_renewal_ = 0;
   std::optional<std::string> changed_map_;
 };
 

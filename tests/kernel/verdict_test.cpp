@@ -221,6 +221,26 @@ TEST_F(Maps, ThePrefilterDoesNotSiltUp) {
   EXPECT_TRUE(drops("192.0.2.1"));
 }
 
+TEST_F(Maps, RenewingThePrefilterOverSeveralChangesLosesNoBan) {
+  settings_.max_bans = 50'000;
+  std::vector<KernelBan> kept = clients(0, 30'000);
+  for (std::uint32_t i = 0; i < 10'000; ++i) {
+    kept.push_back({Range{Address::from_v4(0x20000000 + (i << 10)), 24}});
+  }
+  run_with(kept);
+  for (std::uint32_t round = 0; round < 40; ++round) {
+    std::vector<KernelBan> passing = clients(40'000 + round * 1000, 1000);
+    apply(passing);
+    kept.insert(kept.end(), passing.end() - 20, passing.end());
+    passing.resize(passing.size() - 20);
+    for (KernelBan& ban : passing) ban = KernelBan::erased(ban.target);
+    apply(passing);
+  }
+  for (std::size_t i = 0; i < kept.size(); i += i < 40'000 ? 97 : 1) {
+    ASSERT_TRUE(drops(kept[i].target.first().to_string())) << kept[i].target.to_string();
+  }
+}
+
 TEST(Prefilter, ClearsNearlyAllInnocentClientsWhenFull) {
   constexpr std::uint32_t kBans = 1 << 17;
   const auto v4 = [](std::uint32_t i) { return Range{Address::from_v4(0x0a000000 + i)}; };
