@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "botguard/core/known_ranges.hpp"
+
 namespace botguard {
 namespace {
 
@@ -18,10 +20,8 @@ constexpr std::size_t kRoomForASlice = 20'000;
 
 /// The ranges that are protected under only one of the two.
 std::vector<Range> difference(const ProtectedRanges& before, const ProtectedRanges& after) {
-  if (before.private_ranges != after.private_ranges) {
-    return {Range{Address::from_v4(0), 0}, Range{Address{}, 0}};
-  }
   std::vector<Range> changed;
+  if (before.private_ranges != after.private_ranges) changed = private_ranges();
   for (const auto list :
        {&ProtectedRanges::host, &ProtectedRanges::whitelist, &ProtectedRanges::proxies}) {
     std::vector<Range> old_ranges = before.*list;

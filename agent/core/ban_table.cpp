@@ -35,13 +35,42 @@ struct Row {
 struct Offender {
   std::chrono::duration<std::int32_t, std::chrono::hours::period> last_ended;
   std::uint32_t count;
+
+  void remember_from(Time end) {
+    last_ended =
+        std::max(last_ended, std::chrono::ceil<decltype(last_ended)>(end.time_since_epoch()));
+  }
 };
 
+/// A Range without its padding, which would be a quarter of the index.
+#pragma pack(push, 4)
+class Key {
+ public:
+  explicit Key(const Range& range)
+      : high_{range.first().high()}, low_{range.first().low()}, prefix_{range.prefix()} {}
+
+  Range range() const { return {Address{high_, low_}, prefix_}; }
+  bool operator==(const Key&) const = default;
+
+  struct Hash {
+    using is_avalanching = void;
+    std::size_t operator()(const Key& key) const {
+      return mix(SeededHash{}(Address{key.high_, key.low_}), key.prefix_);
+    }
+  };
+
+ private:
+  std::uint64_t high_;
+  std::uint64_t low_;
+  int prefix_;
+};
+#pragma pack(pop)
+
 struct Shard {
-  boost::unordered_flat_map<Range, std::uint32_t, SeededHash> first_row;
+  boost::unordered_flat_map<Key, std::uint32_t, Key::Hash> first_row;
   std::vector<Row> rows;
   std::uint32_t first_free = kNone;
-  /// Keyed by the target's hash, which is a third of the target's size.
+  /// The offences that have left `rows`, by the target's hash, which is a third of its size.
   boost::unordered_flat_map<std::uint64_t, Offender> offenders;
 
   std::uint32_t store(const Row& row) {
@@ -72,7 +101,7 @@ struct Shard {
   }
 };
 
-/// Takes a Ban or a Row. Another host's rules count as this host's own do.
+/// Takes any form of a ban. Another host's rules count as this host's own do.
 bool is_offence(const auto& ban, std::string_view rule) {
   return (ban.origin == Origin::rule || (ban.origin == Origin::fleet && rule != "manual")) &&
          !ban.observed && ban.expires != kNever &&
@@ -130,7 +159,7 @@ struct BanTable::State {
   std::uint64_t offences_dropped = 0;
 
   // The tables take their position from the hash's top bits and their tag from its lowest byte.
-  Shard& shard_of(const Range& target) { return shards[(SeededHash{}(target) >> 8) % kShards]; }
+  Shard& shard_of(const Range& target) { return shards[(Key::Hash{}(Key{target}) >> 8) % kShards]; }
 
   std::uint16_t number_of(const std::string& rule) {
     if (const auto known = rule_numbers.find(rule); known != rule_numbers.end()) {
@@ -154,7 +183,7 @@ struct BanTable::State {
   template <class Visit>
   void each_on(const Range& target, const Visit& visit) {
     const Shard& shard = shard_of(target);
-    if (const auto found = shard.first_row.find(target); found != shard.first_row.end()) {
+    if (const auto found = shard.first_row.find(Key{target}); found != shard.first_row.end()) {
       each_row(shard, target, found->second, visit);
     }
   }
@@ -166,6 +195,18 @@ struct BanTable::State {
       observed_rows -= row.observed ? 1 : 0;
       return true;
     });
+  }
+
+  void note_offence(const Range& target, Time ended) {
+    auto& offenders = shard_of(target).offenders;
+    const std::uint64_t key = SeededHash{}(target);
+    if (offenders.size() >= kMostOffendersPerShard && !offenders.contains(key)) {
+      ++offences_dropped;
+      return;
+    }
+    Offender& offender = offenders[key];
+    ++offender.count;
+    offender.remember_from(ended);
   }
 
   std::optional<LiveBan> longest(Address address, Time now, bool observed) {
@@ -187,27 +228,22 @@ BanTable::~BanTable() = default;
 
 void BanTable::add(const Ban& ban) {
   Shard& shard = state_->shard_of(ban.target);
-  std::uint32_t& first = shard.first_row.try_emplace(ban.target, kNone).first->second;
+  std::uint32_t& first = shard.first_row.try_emplace(Key{ban.target}, kNone).first->second;
   first = shard.store({ban.id, ban.start, ban.expires, first, state_->number_of(ban.rule),
                        ban.origin, static_cast<std::uint8_t>(ban.kind), ban.observed});
   state_->lengths.add(ban.target);
   state_->observed_rows += ban.observed ? 1 : 0;
-  note_offence(ban);
+  if (!is_offence(ban, ban.rule)) return;
+  const auto earlier = shard.offenders.find(SeededHash{}(ban.target));
+  if (earlier != shard.offenders.end()) earlier->second.remember_from(ban.expires);
 }
 
 bool BanTable::remove(const Range& target, BanId id) {
   Shard& shard = state_->shard_of(target);
-  const auto found = shard.first_row.find(target);
+  const auto found = shard.first_row.find(Key{target});
   if (found == shard.first_row.end()) return false;
-  const bool removed = state_->unlink(shard, found->second, [&](const Row& row) {
-    if (row.id != id) return false;
-    const auto offender = shard.offenders.find(SeededHash{}(target));
-    if (is_offence(row, state_->rule_names[row.rule]) && offender != shard.offenders.end() &&
-        --offender->second.count == 0) {
-      shard.offenders.erase(offender);
-    }
-    return true;
-  });
+  const bool removed =
+      state_->unlink(shard, found->second, [&](const Row& row) { return row.id == id; });
   if (found->second == kNone) shard.first_row.erase(found);
   return removed;
 }
@@ -240,18 +276,23 @@ std::vector<LiveBan> BanTable::covering(const Range& target) const {
 
 void BanTable::visit(std::size_t shard, const Visitor& visitor) const {
   const Shard& chosen = state_->shards.at(shard);
-  for (const auto& [target, first] : chosen.first_row) {
-    state_->each_row(chosen, target, first, visitor);
+  for (const auto& [key, first] : chosen.first_row) {
+    state_->each_row(chosen, key.range(), first, visitor);
   }
 }
 
 std::vector<Range> BanTable::sweep(std::size_t shard, Time now, Time offences_since) {
   Shard& chosen = state_->shards.at(shard);
   std::vector<Range> changed;
-  for (auto& [target, first] : chosen.first_row) {
-    if (state_->unlink(chosen, first, [&](const Row& row) { return row.expires <= now; })) {
-      changed.push_back(target);
-    }
+  for (auto& entry : chosen.first_row) {
+    const auto has_ended = [&](const Row& row) {
+      if (row.expires > now) return false;
+      if (is_offence(row, state_->rule_names[row.rule])) {
+        state_->note_offence(entry.first.range(), row.expires);
+      }
+      return true;
+    };
+    if (state_->unlink(chosen, entry.second, has_ended)) changed.push_back(entry.first.range());
   }
   erase_if(chosen.first_row, [](const auto& entry) { return entry.second == kNone; });
   if (chosen.first_row.empty() && !chosen.rows.empty()) {
@@ -263,24 +304,15 @@ std::vector<Range> BanTable::sweep(std::size_t shard, Time now, Time offences_si
 }
 
 void BanTable::note_offence(const Ban& ban) {
-  if (!is_offence(ban, ban.rule)) return;
-  auto& offenders = state_->shard_of(ban.target).offenders;
-  const std::uint64_t key = SeededHash{}(ban.target);
-  if (offenders.size() >= kMostOffendersPerShard && !offenders.contains(key)) {
-    ++state_->offences_dropped;
-    return;
-  }
-  Offender& offender = offenders[key];
-  ++offender.count;
-  offender.last_ended =
-      std::max(offender.last_ended,
-               std::chrono::ceil<decltype(offender.last_ended)>(ban.expires.time_since_epoch()));
+  if (is_offence(ban, ban.rule)) state_->note_offence(ban.target, ban.expires);
 }
 
 unsigned BanTable::offences(const Range& target) const {
   const auto& offenders = state_->shard_of(target).offenders;
   const auto found = offenders.find(SeededHash{}(target));
-  return found == offenders.end() ? 0 : found->second.count;
+  unsigned count = found == offenders.end() ? 0 : found->second.count;
+  state_->each_on(target, [&](const LiveBan& ban) { count += is_offence(ban, ban.rule) ? 1 : 0; });
+  return count;
 }
 
 std::size_t BanTable::targets() const {
