@@ -108,7 +108,7 @@ def test_a_reload_moves_the_gate_and_a_failed_one_leaves_it(lab):
     daemon = start(lab, "[gate]")
     with socket.create_server(("127.0.0.1", 9000)):
         daemon.configure(toml='[gate]\nlisten = "127.0.0.1:9000"')
-        assert "stop what listens there" in daemon.ctl("reload", check=False).stderr
+        assert "stop the program that uses it" in daemon.ctl("reload", check=False).stderr
     assert ask().status == 204
 
     path = daemon.run_dir / "gate.sock"
