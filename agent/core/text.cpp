@@ -53,14 +53,20 @@ std::string escaped(std::string_view text, std::size_t limit, bool for_display) 
   return out;
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
+/// Two letters that changed places are one slip, not two.
+std::size_t edit_distance(const std::string& from, const std::string& to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char c : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replace = diagonal + (to_lower(c) == to_lower(to[j - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
+  std::vector<std::size_t> above;
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      const std::size_t replace = above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1);
+      row[j] = std::min({replace, above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
+      }
     }
   }
   return row.back();
@@ -125,8 +131,9 @@ bool equals_ignoring_case(std::string_view left, std::string_view right) {
 }
 
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& candidates) {
-  const auto best = std::ranges::min_element(
-      candidates, {}, [&](std::string_view candidate) { return edit_distance(word, candidate); });
+  const auto best = std::ranges::min_element(candidates, {}, [&](std::string_view candidate) {
+    return edit_distance(to_lower(word), to_lower(candidate));
+  });
   return best == candidates.end() ? std::string_view{} : *best;
 }
 
