@@ -9,6 +9,7 @@ tests:
       - {series: 'up{job="botguard"}', values: '1x30 0x60'}
       - {series: 'botguard_interface_enforcing', values: '1x30 0x60'}
       - {series: 'botguard_bans_not_in_kernel', values: '0x30 5x60'}
+      - {series: 'botguard_served_while_banned_total', values: '7x30 8+9x60'}
       - {series: 'botguard_database_writable', values: '1x30 0x60'}
       - {series: 'botguard_rules_tripped', values: '0x30 1x60'}
       - {series: 'botguard_map_entries', values: '89x30 95x60'}
@@ -36,6 +37,7 @@ tests:
           - {labels: '{alertname="BotguardDown"}', value: 1}
           - {labels: '{alertname="BotguardNotEnforcing"}', value: 1}
           - {labels: '{alertname="BotguardBansNotInKernel"}', value: 1}
+          - {labels: '{alertname="BotguardBannedButServed"}', value: 1}
           - {labels: '{alertname="BotguardDatabaseFailing"}', value: 1}
           - {labels: '{alertname="BotguardRuleTripped"}', value: 1}
           - {labels: '{alertname="BotguardMapNearlyFull"}', value: 1}

@@ -26,6 +26,13 @@ groups:
           summary: "{{ $value }} bans on {{ $labels.instance }} do not fit the kernel's maps"
           description: "Raise xdp.max_bans and reload."
 
+      - alert: BotguardBannedButServed
+        expr: increase(botguard_served_while_banned_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is still serving banned clients"
+          description: "`botguardctl status` names the likely cause."
+
       - alert: BotguardDatabaseFailing
         expr: botguard_database_writable == 0
         for: 2m
