@@ -76,7 +76,8 @@ def test_a_banned_client_that_is_still_served_is_reported(lab):
     guard.await_requests(1)
     assert guard.status()["served_while_banned"] == 0, "it may have been under way at the ban"
 
-    eventually(lambda: lab.client(BOT).get("/", port=8080) and guard.status()["served_while_banned"])
+    eventually(lambda: lab.client(BOT).get("/", port=8080)
+               and guard.status()["served_while_banned"])
     assert "only_ports" in guard.await_warning("still being served")
     eventually(lambda: "still being served" in guard.process.text())
 
@@ -155,8 +156,10 @@ def test_init_finds_the_interface_the_logs_and_the_public_address(lab, etc):
         include mine/*.conf; }}""")
     etc("nginx/mine/shop.conf", f"""server {{ server_name shop.example.test *.example.test _;
         access_log {logs}/shop.log timed; location /x {{ access_log off; }} }}""")
-    etc("apache2/apache2.conf", f'ServerName wiki.example.test\nCustomLog "{logs}/a b.log" combined')
-    etc("caddy/Caddyfile", f"https://blog.example.test {{\n log {{\n output file {logs}/c.log\n}}\n}}")
+    etc("apache2/apache2.conf",
+        f'ServerName wiki.example.test\nCustomLog "{logs}/a b.log" combined')
+    etc("caddy/Caddyfile",
+        f"https://blog.example.test {{\n log {{\n output file {logs}/c.log\n}}\n}}")
 
     config = lab.directory / "made.toml"
     config.write_text(ctl("init").stdout)

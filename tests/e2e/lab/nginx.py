@@ -46,7 +46,8 @@ class Nginx:
             access_log=f"access_log {access_log or self.log};"))
         self.process = lab.spawn(need_program("nginx"), "-e", "stderr",
                                  "-c", self.root / "nginx.conf")
-        eventually(lambda: (self.root / "nginx.pid").exists() or not self.process.running(), "nginx")
+        eventually(lambda: (self.root / "nginx.pid").exists() or not self.process.running(),
+                   "nginx")
         assert self.process.running(), self.process.text()
 
     def reopen_logs(self):

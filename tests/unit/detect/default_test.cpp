@@ -85,7 +85,8 @@ TEST_F(Default, ACrawlerThatIsMostlyServedMayMeetDeadScripts) {
 }
 
 TEST_F(Default, StoringABackupOverWebDavIsNoProbe) {
-  EXPECT_EQ(rule_for({.target = "/backup.tar.gz", .status = 201, .method = "PUT", .user = "me"}), "");
+  EXPECT_EQ(rule_for({.target = "/backup.tar.gz", .status = 201, .method = "PUT", .user = "me"}),
+            "");
 }
 
 TEST_F(Default, GuessingAtAHiddenLoginBansButLoggingInDoesNot) {
