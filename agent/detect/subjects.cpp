@@ -72,8 +72,8 @@ bool sweep(Subject& subject, Time now, const Plan& plan) {
 
 Window& Subject::add(const Counter& counter) {
   // Doubling would leave the average client with more unused room than used.
-  constexpr std::size_t kGrowth = 4;
-  if (windows.size() == windows.capacity()) windows.reserve(windows.size() + kGrowth);
+  const std::size_t growth = windows.empty() ? 4 : 2;
+  if (windows.size() == windows.capacity()) windows.reserve(windows.size() + growth);
   return windows.emplace_back(counter.id);
 }
 
