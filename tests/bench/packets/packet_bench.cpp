@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iostream>
 #include <numeric>
+#include <optional>
 #include <random>
 
 #include <benchmark/benchmark.h>
@@ -140,16 +141,33 @@ struct Host {
   UniqueFd program;
 };
 
+/// botguard and both peers, with their bans.
+struct Contest {
+  Contest(bool is_v4, bool is_drop) : v4{is_v4}, drop{is_drop} { host.ban(population.bans); }
+
+  std::span<const Address> peer_bans() const {
+    return std::span{population.banned}.first(drop ? kClients : kPeerBansForInnocents);
+  }
+
+  bool v4;
+  bool drop;
+  Population population{v4};
+  Host host{Protection{}.exemptions()};
+  Peer all{"all", peer_bans()};
+  Peer ip{"ip", peer_bans()};
+};
+
+/// Setting one up takes longer than measuring it, so the last is kept for the next run.
+std::optional<Contest> contest;
+
 // The contenders take turns and each keeps its best round, which a noisy machine disturbs least.
 void versus_xdp_filter(benchmark::State& state, xdp_action verdict) {
-  const Population population{state.range(0) == 4};
-  const Host host{Protection{}.exemptions()};
-  host.ban(population.bans);
+  const bool v4 = state.range(0) == 4;
   const bool drop = verdict == XDP_DROP;
-  const auto peer_bans =
-      std::span{population.banned}.first(drop ? kClients : kPeerBansForInnocents);
-  const Peer all{"all", peer_bans};
-  const Peer ip{"ip", peer_bans};
+  const Contest& current =
+      contest && contest->v4 == v4 && contest->drop == drop ? *contest : contest.emplace(v4, drop);
+  const Population& population = current.population;
+  const Host& host = current.host;
   const Harness harness{
       std::span{drop ? population.banned : population.innocent}.first(state.range(1))};
 
@@ -163,8 +181,8 @@ void versus_xdp_filter(benchmark::State& state, xdp_action verdict) {
   while (state.KeepRunning()) {
     measure("harness_ns", harness.empty_program(), XDP_PASS);
     measure("botguard_ns", host.program.get(), verdict);
-    measure("peer_ns", all.program(), verdict);
-    measure("peer_ip_ns", ip.program(), verdict);
+    measure("peer_ns", current.all.program(), verdict);
+    measure("peer_ip_ns", current.ip.program(), verdict);
   }
   const PacketTotals after = *host.filter->totals();
   require(drop ? after.passed == before.passed : after.dropped == before.dropped, "mixed verdicts");
@@ -173,7 +191,8 @@ void versus_xdp_filter(benchmark::State& state, xdp_action verdict) {
 }
 
 void sizes(benchmark::internal::Benchmark* benchmark) {
-  benchmark->ArgNames({"ipv", "sources"})->ArgsProduct({{4, 6}, {1, 1'000, kClients}});
+  benchmark->ArgNames({"ipv", "sources"});
+  for (const int family : {4, 6}) benchmark->ArgsProduct({{family}, {1, 1'000, kClients}});
   benchmark->Iterations(kRounds)->Unit(benchmark::kMillisecond);
 }
 BENCHMARK_CAPTURE(versus_xdp_filter, innocent, XDP_PASS)->Apply(sizes);
@@ -229,6 +248,7 @@ int main(int argc, char** argv) try {
   libbpf_set_print(nullptr);
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
+  botguard::testing::contest.reset();
 } catch (const std::exception& error) {
   std::cerr << "packet_bench: " << error.what() << '\n';
   return 1;
