@@ -94,7 +94,7 @@ std::string gist_of(std::string_view warning) {
   for (std::string_view word : split(warning, ' ')) {
     if (words == kWords) break;
     // A name may hold digits too, but begins with none.
-    const auto first = word.find_first_not_of("(");
+    const auto first = word.find_first_not_of('(');
     if (first == std::string_view::npos || is_digit(word[first])) continue;
     if (word.ends_with('s')) word.remove_suffix(1);
     gist += word;

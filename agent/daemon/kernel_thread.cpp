@@ -127,8 +127,8 @@ Result<Audit> KernelThread::audit(std::vector<KernelBan> expected) const {
   std::ranges::sort(expected, [](const KernelBan& a, const KernelBan& b) {
     return std::tie(a.target, b.expires) < std::tie(b.target, a.expires);
   });
-  const auto repeats = std::ranges::unique(expected, {}, &KernelBan::target);
-  expected.erase(repeats.begin(), repeats.end());
+  const auto same = [](const KernelBan& a, const KernelBan& b) { return a.target == b.target; };
+  expected.erase(std::unique(expected.begin(), expected.end(), same), expected.end());
 
   Audit audit{.entries = expected.size()};
   const auto compare = [&](const Range& target, Time one, Time other) {
