@@ -24,8 +24,8 @@ class Window {
   std::uint32_t counter() const { return counter_; }
   bool empty() const { return events().empty(); }
   // For these two it must not be empty.
-  Time oldest() const { return Time{Duration{events().front().at}}; }
-  Time newest() const { return Time{Duration{events().back().at}}; }
+  Time oldest() const { return events().front().time(); }
+  Time newest() const { return events().back().time(); }
 
   /// The total of the events after `cutoff`.
   std::uint64_t total_after(Time cutoff, bool keyed) const;
@@ -49,6 +49,12 @@ class Window {
   struct Event {
     std::int64_t at;
     std::uint32_t value;
+
+    // By way of a copy, since `at` is not aligned for the reference that Duration takes.
+    Time time() const {
+      const std::int64_t copy = at;
+      return Time{Duration{copy}};
+    }
   };
 #pragma pack(pop)
   struct Queue {
