@@ -126,6 +126,7 @@ Result<StoredState> Store::load(Time since, const std::function<void(const Ban&)
     }
     state.last_id = database.scalar("SELECT seq FROM sqlite_sequence WHERE name = 'IpDeny'");
     database.trust_file();
+    database.script("PRAGMA shrink_memory");
     return state;
   });
 }

@@ -1,5 +1,6 @@
 #include "daemon.hpp"
 
+#include <malloc.h>
 #include <net/if.h>
 
 #include <algorithm>
@@ -143,6 +144,8 @@ class Daemon {
       log::info(fmt::format("ready in {} mode, with the {} profile and {} restored", mode(),
                             config_.pipeline.rules.profile,
                             count_of(book_->table().targets(), "ban")));
+      // Restoring took far more memory than running does.
+      malloc_trim(0);
       ServiceManager::tell("READY=1");
       announce_warnings();
       warnings_timer_.every(kWarningsCheckedEvery, [this] { announce_warnings(); });
