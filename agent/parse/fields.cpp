@@ -120,7 +120,7 @@ void Record::fill_target(Request& request, Unescaper& unescaper) const {
   if (!target.empty()) {
     const bool lacks_query = !query.empty() && !contains(target, "?");
     request.target = lacks_query ? unescaper.joined(target, "?", query) : unescaper.text(target);
-    request.method = has(Field::method) ? record[Field::method] : take_word(line);
+    request.method = unescaper.text(has(Field::method) ? record[Field::method] : take_word(line));
   } else if (has(Field::request) || request.bytes == 0U || request.status != 400) {
     read_request_line({}, request);
   } else {

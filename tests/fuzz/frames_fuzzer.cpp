@@ -77,7 +77,7 @@ class Player {
       }
       case Step::jump: {
         const std::uint8_t how = script_.byte();
-        const auto distance = static_cast<std::uint32_t>(static_cast<std::int8_t>(script_.byte()));
+        const auto distance = static_cast<std::uint32_t>(script_.byte() - 128);
         (how & 0x80 ? dialogue.client_seq : dialogue.server_seq) += distance << how % 32;
         return;
       }

@@ -236,6 +236,12 @@ TEST(JsonLog, ReadsFlatObjects) {
   EXPECT_EQ(read->auth, AuthFlag::ok);
 }
 
+TEST(JsonLog, UndoesEscapesInTheMethodToo) {
+  EXPECT_EQ(Reading{}.gist(R"({"ts":1930810542,"ip":"192.0.2.7","method":"G\u0045T",)"
+                           R"("uri":"/shop?page=2","status":404})"),
+            kGist);
+}
+
 TEST(JsonLog, ReadsCaddy) {
   Reading read;
   EXPECT_EQ(read.gist(R"({"ts":1930810542.0004,"logger":"http.log.access","request":{)"
