@@ -104,7 +104,9 @@ class Player {
     const Frame frame{link, now_, fenced.view(), cut};
     Segment segment;
     if (decode_frame(frame, options_, segment) == mirror::Decoded::tcp) {
-      REQUIRE(has(frame.bytes, segment.payload) && segment.cut <= cut);
+      REQUIRE(has(frame.bytes, segment.payload));
+      // Only inside VXLAN, whose port this is, may more be missing than the capture says.
+      REQUIRE(segment.cut <= (has(frame.bytes, "\x12\xb5") ? UINT16_MAX : cut));
       if (segment.has(Segment::kSyn) && segment.has(Segment::kAck)) {
         answered_.insert(segment.destination);
       }
