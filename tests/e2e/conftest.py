@@ -27,6 +27,14 @@ def lab(scratch):
 
 
 @pytest.fixture
+def log(lab):
+    """An empty access log that the test writes itself, so that it knows every line."""
+    path = lab.directory / "access.log"
+    path.touch()
+    return path
+
+
+@pytest.fixture
 def samples():
     """Third-party logs and captures, which are kept outside the repository."""
     path = REPOSITORY.parent / "shared" / "data"

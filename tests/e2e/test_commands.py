@@ -15,13 +15,6 @@ NOBODY = 65534
 
 
 @pytest.fixture
-def log(lab):
-    path = lab.directory / "access.log"
-    path.touch()
-    return path
-
-
-@pytest.fixture
 def guard(lab, log):
     return lab.botguard(log=log).start()
 

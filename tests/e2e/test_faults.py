@@ -20,14 +20,6 @@ HOUR = 3600
 
 
 @pytest.fixture
-def log(lab):
-    """The test writes this log itself, so that it knows every line."""
-    path = lab.directory / "access.log"
-    path.touch()
-    return path
-
-
-@pytest.fixture
 def reader(lab):
     """Asks for a page all through the test, which fails if one is not served."""
     lab.nginx(access_log="off")
