@@ -91,10 +91,6 @@ class Daemon {
   }
 
   Result<> restore() {
-    auto locks = claim_directories(config_);
-    if (!locks) return locks.error();
-    locks_ = std::move(*locks);
-
     auto book = BanBook::open(loop_, config_.database(), kernel_, config_.bans);
     if (!book) return book.error();
     book_ = std::move(*book);
@@ -288,7 +284,6 @@ class Daemon {
   bool reloading_ = false;
   std::optional<std::string> failed_reload_;
 
-  std::vector<UniqueFd> locks_;
   EventLoop loop_;
   ServiceManager service_manager_{loop_};
   Notices notices_;
@@ -309,7 +304,8 @@ class Daemon {
 Result<> run_daemon(const ConfigOptions& options, Config config) {
   // Only root can see which ports a running sshd holds.
   Ports ssh_ports = sshd_ports();
-  if (auto prepared = prepare_directories(config); !prepared) return prepared;
+  const auto locks = claim_directories(config);
+  if (!locks) return locks.error();
   if (auto dropped = drop_privileges(config); !dropped) return dropped;
   const log::Session logging;
   return Daemon{options, std::move(config), std::move(ssh_ports)}.run();

@@ -1,6 +1,8 @@
 #include "directories.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,8 +11,9 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 #include <filesystem>
-#include <fstream>
+#include <set>
 
 #include "kernel_thread.hpp"
 
@@ -35,12 +38,27 @@ Result<UniqueFd> claim(const std::string& key, const std::string& path, mode_t m
   return Error{"another botguardd is already running on " + what + "; stop it, or change " + key};
 }
 
+// The directory may be the configured user's while this is still root, so the record is never
+// opened through a link.
+std::string read_record(const std::string& path) {
+  const UniqueFd file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
+  std::string text(PATH_MAX, '\0');
+  text.resize(std::max<ssize_t>(file ? read(file.get(), text.data(), text.size()) : 0, 0));
+  return text;
+}
+
+void write_record(const std::string& path, const std::string& text) {
+  unlink(path.c_str());
+  const UniqueFd file{open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)};
+  // A full disk must not keep the stored bans from being enforced.
+  if (file) std::ignore = write(file.get(), text.data(), text.size());
+}
+
 /// Such a program would keep dropping, and obey no unban.
 Result<> release_old_pins(const Config& config) {
   const std::string record = config.state_dir + "/pin_dir";
   const std::string wanted = config.xdp.interfaces.empty() ? "" : config.xdp.pin_dir;
-  const auto recorded = read_file(record, PATH_MAX);
-  const std::string old = recorded ? *recorded : "";
+  const std::string old = read_record(record);
   if (old == wanted) return {};
   if (!old.empty()) {
     if (const auto detached = KernelThread{}.detach(old); !detached) {
@@ -48,35 +66,105 @@ Result<> release_old_pins(const Config& config) {
                    " may still drop packets: " + detached.error().message};
     }
   }
-  std::ofstream{record} << wanted;
+  write_record(record, wanted);
   return {};
 }
 
-bool is_ours(const fs::directory_entry& entry) {
-  constexpr std::array kStarts{"botguard.db", "state_dir.lock", "run_dir.lock",
-                               "pin_dir",     "feeds",          "ranges-",
-                               "bg_",         "deny_",          "exempt_"};
-  const std::string name = entry.path().filename();
-  return std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
+/// The unix sockets that the daemon listens on, and every directory above them.
+std::set<fs::path> ways_to_sockets(const Config& config) {
+  std::vector<fs::path> sockets{config.control_socket()};
+  for (const SourceSettings& source : config.sources) {
+    const auto* const syslog = std::get_if<SyslogSourceSettings>(&source);
+    if (syslog != nullptr) sockets.emplace_back(syslog->listen.endpoint.path);
+  }
+  if (config.gate) sockets.emplace_back(config.gate->server.listen.path);
+  if (config.metrics) sockets.emplace_back(config.metrics->listen.path);
+
+  std::set<fs::path> ways;
+  for (const fs::path& socket : sockets) {
+    for (auto way = socket.lexically_normal(); way.has_relative_path(); way = way.parent_path()) {
+      ways.insert(way);
+    }
+  }
+  return ways;
 }
 
-void hand_over(const std::string& directory, uid_t user, gid_t group) {
-  std::error_code ignored;
-  bool shared = false;
-  for (const auto& entry : fs::directory_iterator{directory, ignored}) {
-    const fs::file_status status = entry.symlink_status(ignored);
-    shared = shared || !(is_ours(entry) || is_socket(status));
-    // The user may have put a link there, to have us give it some other file.
-    if (!is_ours(entry) || (is_regular_file(status) && entry.hard_link_count(ignored) > 1))
-      continue;
-    std::ignore = lchown(entry.path().c_str(), user, group);
+std::vector<std::string> names_in(const UniqueFd& directory) {
+  std::vector<std::string> names;
+  dirent** entries = nullptr;
+  const int count = scandirat(directory.get(), ".", &entries, nullptr, nullptr);
+  for (int index = 0; index < count; ++index) {
+    const std::string_view name = entries[index]->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+    std::free(entries[index]);
   }
-  if (!shared) std::ignore = chown(directory.c_str(), user, group);
+  std::free(entries);
+  return names;
 }
+
+/// The new owner may have been here before, and may still be: it could plant links, or swap a file
+/// between a look at it and the change. So each is opened once, and judged and given as opened.
+class Handover {
+ public:
+  Handover(const Config& config, uid_t user, gid_t group)
+      : ways_to_sockets_{ways_to_sockets(config)}, user_{user}, group_{group} {}
+
+  void give_tree(const fs::path& top) const {
+    const UniqueFd directory{open(top.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    if (directory && give_entries(directory, top, {})) give(directory);
+  }
+
+ private:
+  static bool is_kept_file(const fs::path& inside) {
+    constexpr std::array kPatterns{"botguard.db*",    "state_dir.lock", "run_dir.lock",
+                                   "pin_dir",         "feeds",          "feeds/*.last-good*",
+                                   "feeds/*.record*", "ranges-*",       "bg_*",
+                                   "deny_*",          "exempt_*"};
+    return std::ranges::any_of(kPatterns, [&](const char* pattern) {
+      return fnmatch(pattern, inside.c_str(), FNM_PATHNAME) == 0;
+    });
+  }
+
+  /// False if the directory holds something of another's, and so is not ours to give away.
+  bool give_entries(const UniqueFd& directory, const fs::path& top, const fs::path& inside) const {
+    bool all_ours = true;
+    for (const std::string& name : names_in(directory)) {
+      const UniqueFd entry{openat(directory.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+      if (entry && !give_entry(entry, top, inside / name)) all_ours = false;
+    }
+    return all_ours;
+  }
+
+  bool give_entry(const UniqueFd& entry, const fs::path& top, const fs::path& inside) const {
+    struct stat facts {};
+    if (fstat(entry.get(), &facts) != 0) return false;
+    const bool on_way = ways_to_sockets_.contains((top / inside).lexically_normal());
+    if (S_ISDIR(facts.st_mode)) {
+      const bool feeds = inside == "feeds";
+      const bool ours = (feeds || on_way) && (give_entries(entry, top, inside) || feeds);
+      if (ours) give(entry);
+      return ours;
+    }
+    // A socket that a crash left must be probed before it is replaced, which takes write access.
+    const bool ours = S_ISSOCK(facts.st_mode) ? on_way : is_kept_file(inside);
+    // With a second name, it is also a file somewhere else.
+    if (ours && facts.st_nlink == 1) give(entry);
+    return ours || S_ISSOCK(facts.st_mode);
+  }
+
+  /// What stays out of reach is reported, with its fix, by whatever then needs it.
+  void give(const UniqueFd& file) const {
+    std::ignore = fchownat(file.get(), "", user_, group_, AT_EMPTY_PATH);
+  }
+
+  std::set<fs::path> ways_to_sockets_;
+  uid_t user_;
+  gid_t group_;
+};
 
 }  // namespace
 
-Result<std::vector<UniqueFd>> claim_directories(const Config& config) {
+Result<std::vector<UniqueFd>> claim_directories(Config& config) {
   // The database quotes the access log, so it is private. The web server's sockets may be in
   // run_dir.
   auto state = claim("state_dir", config.state_dir, 0750);
@@ -84,26 +172,24 @@ Result<std::vector<UniqueFd>> claim_directories(const Config& config) {
   auto run = claim("run_dir", config.run_dir, 0755);
   if (!run) return run.error();
 
+  if (const auto released = release_old_pins(config); !released) {
+    config.warnings.push_back(released.error().message);
+  }
+  if (!config.xdp.interfaces.empty()) {
+    if (auto mounted = XdpFilter::prepare(config.xdp.pin_dir); !mounted) return mounted.error();
+  }
+
   std::vector<UniqueFd> locks;
   locks.push_back(std::move(*state));
   locks.push_back(std::move(*run));
   return locks;
 }
 
-Result<> prepare_directories(Config& config) {
-  // Claimed for now, so that nothing is taken from under a daemon that is running.
-  const auto claimed = claim_directories(config);
-  if (!claimed) return claimed.error();
-  if (const auto released = release_old_pins(config); !released) {
-    config.warnings.push_back(released.error().message);
-  }
-  return config.xdp.interfaces.empty() ? Result<>{} : XdpFilter::prepare(config.xdp.pin_dir);
-}
-
 void hand_over_directories(const Config& config, uid_t user, gid_t group) {
-  hand_over(config.state_dir, user, group);
-  hand_over(config.run_dir, user, group);
-  if (!config.xdp.interfaces.empty()) hand_over(config.xdp.pin_dir, user, group);
+  const Handover handover{config, user, group};
+  handover.give_tree(config.state_dir);
+  handover.give_tree(config.run_dir);
+  if (!config.xdp.interfaces.empty()) handover.give_tree(config.xdp.pin_dir);
 }
 
 }  // namespace botguard
