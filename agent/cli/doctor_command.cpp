@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -17,6 +18,7 @@ namespace botguard::cli {
 namespace {
 
 constexpr std::pair kOldestKernel{6, 1};
+constexpr std::chrono::seconds kPatienceWithRedis{3};
 
 class Findings {
  public:
@@ -26,6 +28,14 @@ class Findings {
   void failed(std::string_view check, std::string_view text) {
     add(check, "FAIL", text);
     ++failures_;
+  }
+  /// Fails a check that the daemon had nothing against.
+  void overrule(std::string_view check, std::string_view text) {
+    const auto passed_it = [&](const json::value& row) {
+      return cell(row, "check") == check && cell(row, "result") == "ok";
+    };
+    all_.erase(std::remove_if(all_.begin(), all_.end(), passed_it), all_.end());
+    failed(check, text);
   }
   void take(const json::object& answer) {
     for (const json::value& finding : answer.at("findings").as_array()) {
@@ -95,14 +105,35 @@ void check_sources(const json::object& status, Findings& findings) {
   }
 }
 
+bool awaits_redis(const json::object& status) {
+  return status.contains("fleet") && cell(status.at("fleet"), "state") == "connecting";
+}
+
+/// The daemon warns only once a try has failed, and a name's look-up or a long fleet.timeout can
+/// put that off. Until then Redis is not known to work.
+json::object check_status(DaemonLink& daemon, Findings& findings) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatienceWithRedis;
+  json::object status = daemon.call("status");
+  while (awaits_redis(status) && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(Duration{100});
+    status = daemon.call("status");
+  }
+  findings.take(status);
+  if (awaits_redis(status)) {
+    findings.overrule("fleet", cell(status.at("fleet"), "redis") +
+                                   " has not answered yet; check that it runs there, that its name "
+                                   "resolves, and the firewall");
+  }
+  return status;
+}
+
 /// Returns the stored whitelist.
 std::vector<Range> check_daemon(const Options& options, const HostSnapshot& host,
                                 Findings& findings) {
   std::vector<Range> whitelist;
   try {
     DaemonLink daemon{options};
-    const json::object status = daemon.call("status");
-    findings.take(status);
+    const json::object status = check_status(daemon, findings);
     findings.take(daemon.call("examine"));
     check_routes(host, status, findings);
     check_sources(status, findings);
