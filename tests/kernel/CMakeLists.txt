@@ -1,5 +1,7 @@
+botguard_skeleton(older)
+
 botguard_test(kernel
   SOURCES attach_test.cpp host_test.cpp verdict_test.cpp
   USES enforce
-  LIBRARIES PkgConfig::libbpf
+  LIBRARIES older_skeleton
   LABEL kernel)

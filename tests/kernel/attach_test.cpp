@@ -13,6 +13,7 @@
 
 #include "botguard/maps.h"
 #include "kernel/fixture.hpp"
+#include "older.skel.h"
 
 namespace botguard::testing {
 namespace {
@@ -29,6 +30,19 @@ class Attach : public WithFilter {
     const bg_layout layout{version, 64};
     ASSERT_EQ(bpf_map_update_elem(map.get(), &key, &layout, 0), 0);
   }
+
+  /// Leaves the pinned link and maps to older.bpf.c, and waits until that has dropped some packets.
+  void run_older_program() const {
+    const std::unique_ptr<older_bpf, decltype(&older_bpf__destroy)> older{older_bpf__open(),
+                                                                          older_bpf__destroy};
+    const UniqueFd map{bpf_obj_get(pin("deny_v4").c_str())};
+    const UniqueFd link{bpf_obj_get(pin("bg_link_wan").c_str())};
+    ASSERT_TRUE(older && map && link);
+    ASSERT_EQ(bpf_map__reuse_fd(older->maps.deny_v4, map.get()), 0);
+    ASSERT_EQ(older_bpf__load(older.get()), 0);
+    ASSERT_EQ(bpf_link_update(link.get(), bpf_program__fd(older->progs.older), nullptr), 0);
+    ASSERT_TRUE(eventually([&] { return std::atomic_ref{older->bss->dropped} > 100; }));
+  }
 };
 
 UniqueFd packet_socket(const char* interface, std::uint16_t protocol) {
@@ -41,6 +55,21 @@ UniqueFd packet_socket(const char* interface, std::uint16_t protocol) {
 bool has_received(const UniqueFd& socket) {
   char byte = 0;
   return recv(socket.get(), &byte, 1, 0) > 0;
+}
+
+std::jthread flood_from(std::string_view source) {
+  return std::jthread{[frame = tcp_from(source)](const std::stop_token& stop) {
+    const UniqueFd sender = packet_socket("client", 0);
+    while (!stop.stop_requested()) send(sender.get(), frame.data(), frame.size(), 0);
+  }};
+}
+
+/// The kernel's hash of the instructions that run on "wan".
+std::string code_on_wan() {
+  bpf_prog_info info{};
+  std::uint32_t size = sizeof info;
+  EXPECT_EQ(bpf_obj_get_info_by_fd(program_on("wan").get(), &info, &size), 0);
+  return {std::begin(info.tag), std::end(info.tag)};
 }
 
 /// Runs `work` on a thread that holds only these capabilities.
@@ -71,11 +100,7 @@ TEST_F(Attach, IsNativeIdempotentAndOutlivesTheFilter) {
 TEST_F(Attach, NoPacketSlipsThroughRestartsAndUpgrades) {
   run_with(kBans);
   const UniqueFd receiver = packet_socket("wan", ETH_P_IP);
-  std::jthread flood{[](const std::stop_token& stop) {
-    const UniqueFd sender = packet_socket("client", 0);
-    const Frame frame = tcp_from("192.0.2.1");
-    while (!stop.stop_requested()) send(sender.get(), frame.data(), frame.size(), 0);
-  }};
+  const std::jthread flood = flood_from("192.0.2.1");
   const auto restart = [&](const std::vector<KernelBan>& bans) {
     run_with(bans);
     const std::uint64_t before = filter_->totals()->dropped;
@@ -91,6 +116,29 @@ TEST_F(Attach, NoPacketSlipsThroughRestartsAndUpgrades) {
   pin_layout_version(BG_LAYOUT_VERSION - 1);
   restart(kBans);
   EXPECT_FALSE(has_received(receiver));
+
+  apply({KernelBan::erased(range("192.0.2.1"))});
+  EXPECT_TRUE(eventually([&] { return has_received(receiver); }));
+}
+
+TEST_F(Attach, NoPacketSlipsThroughAnUpgradeOfTheProgramsCode) {
+  run_with(kBans);
+  const std::string current_code = code_on_wan();
+  const UniqueFd receiver = packet_socket("wan", ETH_P_IP);
+  const std::jthread flood = flood_from("192.0.2.1");
+  // The maps are taken over in the first case, and replaced in the second.
+  for (const std::uint32_t layout : {BG_LAYOUT_VERSION, BG_LAYOUT_VERSION - 1}) {
+    stop();
+    ASSERT_NO_FATAL_FAILURE(run_older_program());
+    pin_layout_version(layout);
+    EXPECT_NE(code_on_wan(), current_code);
+
+    EXPECT_THAT(start(kBans).actions, Contains("replaced the XDP program on wan"));
+    EXPECT_EQ(code_on_wan(), current_code);
+    const std::uint64_t before = filter_->totals()->dropped;
+    EXPECT_TRUE(eventually([&] { return filter_->totals()->dropped > before + 100; }));
+    EXPECT_FALSE(has_received(receiver)) << "from layout " << layout;
+  }
 
   apply({KernelBan::erased(range("192.0.2.1"))});
   EXPECT_TRUE(eventually([&] { return has_received(receiver); }));
