@@ -238,6 +238,8 @@ void Kernel::check() {
         }
         if (drift->maps_changed || drift->clock_stepped || rebuild_needed_ || latest_.fault) {
           rebuild([](const Result<>& /*shown by describe()*/) {});
+        } else if (drift->unfinished && !*drift) {
+          check();
         } else if (*drift || !std::ranges::all_of(latest_.interfaces, &InterfaceState::filtering)) {
           attach_again();
         }

@@ -60,6 +60,7 @@ class BanMaps::Writer {
       for (const MapEntry& entry : batch_) table.witness_for(entry.target) = entry.target;
     }
     if (adding_) table.entries += taken;
+    if (adding_ && table.census) table.census->most += taken;
     (adding_ ? changes_.added : changes_.updated) += taken;
     batch_.clear();
   }
@@ -176,6 +177,9 @@ void BanMaps::erase(const Range& target, Writer& writer) {
   if (error_number != 0) return writer.reject(target, error_number);
   if (auto& witness = table.witness_for(target); witness == target) witness.reset();
   if (table.entries > 0) --table.entries;
+  // The kernel walks a trie from its start again if the last key seen is gone.
+  if (!is_client(target, ipv6_prefix_)) table.census.reset();
+  if (table.census && table.census->least > 0) --table.census->least;
   ++erased_since_renewal_;
   writer.note_removed();
 }
@@ -292,13 +296,30 @@ bool BanMaps::is_intact(Table& table) const {
   // A count catches what the sample misses. The longer it takes, the rarer it is.
   if (++table.checks_since_count < 10 + table.entries / 1000) return true;
   table.checks_since_count = 0;
-  std::size_t count = 0;
-  return table.map.for_each([&](const MapEntry&) { ++count; }) && count == table.entries;
+  table.census = Census{.least = table.entries, .most = table.entries};
+  return continue_census(table);
+}
+
+/// False if the count has ended, and is wrong.
+bool BanMaps::continue_census(Table& table) {
+  Census& census = *table.census;
+  const Result<> read = table.map.advance(census.cursor, [&](const MapEntry&) { ++census.seen; });
+  if (read && !census.cursor.at_end) return true;
+  const bool as_expected = read && census.least <= census.seen && census.seen <= census.most;
+  table.census.reset();
+  return as_expected;
+}
+
+bool BanMaps::is_counting() const {
+  return !changed_map_ &&
+         std::ranges::any_of(tables_, [](const Table& table) { return table.census.has_value(); });
 }
 
 std::optional<std::string> BanMaps::changed_map() {
+  const bool counting = is_counting();
   for (Table& table : tables_) {
-    if (!changed_map_ && !is_intact(table)) changed_map_ = table.map.name();
+    if (changed_map_ || (counting && !table.census)) continue;
+    if (!(counting ? continue_census(table) : is_intact(table))) changed_map_ = table.map.name();
   }
   return changed_map_;
 }

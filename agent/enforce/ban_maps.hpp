@@ -31,14 +31,25 @@ class BanMaps {
   std::vector<MapFill> fill() const;
   /// The name of a map that something else has changed since reconcile().
   std::optional<std::string> changed_map();
+  /// True while a map is half counted. Each changed_map() counts a little more of it.
+  bool is_counting() const;
 
  private:
+  /// A count of a map's entries, made in steps so that new bans need not wait for its end.
+  struct Census {
+    BanMap::Cursor cursor;
+    std::size_t seen = 0;
+    // An entry that comes or goes meanwhile may be seen or not.
+    std::size_t least = 0;
+    std::size_t most = 0;
+  };
   struct Table {
     BanMap map;
     std::size_t entries = 0;
     /// A sample of the entries, by hash. Looking these up is far cheaper than counting them all.
     std::array<std::optional<Range>, 128> witnesses{};
     std::size_t checks_since_count = 0;
+    std::optional<Census> census;
 
     std::optional<Range>& witness_for(const Range& target);
   };
@@ -59,6 +70,7 @@ class BanMaps {
   std::size_t index_of(const Range& target) const;
   void erase(const Range& target, Writer& writer);
   bool is_intact(Table& table) const;
+  static bool continue_census(Table& table);
   void mark(const Range& target);
   void begin_renewal();
   void continue_renewal();

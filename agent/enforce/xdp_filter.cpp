@@ -174,6 +174,7 @@ Drift XdpFilter::check() {
     drift.maps_changed = true;
     drift.findings.push_back(fmt::format("another program changed the map {}", *map));
   }
+  drift.unfinished = state.bans.is_counting();
   if (!state.policy.is_intact()) {
     drift.maps_changed = true;
     drift.findings.emplace_back("another program changed the spared ports or addresses");

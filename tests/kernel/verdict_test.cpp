@@ -17,6 +17,14 @@ std::vector<KernelBan> clients(std::uint32_t first, std::uint32_t count) {
   return bans;
 }
 
+Drift begin_count(XdpFilter& filter) {
+  for (int i = 0; i < 100; ++i) {
+    Drift drift = filter.check();
+    if (drift || drift.unfinished) return drift;
+  }
+  return {};
+}
+
 TEST_F(Verdicts, FollowTheTableOfFrames) {
   run_with(case_bans(), case_exemptions());
   PacketTotals expected;
@@ -201,6 +209,40 @@ TEST_F(Maps, TamperingIsNoticedAndRepaired) {
     EXPECT_FALSE(filter_->check());
     EXPECT_TRUE(drops("192.0.2.1") && drops("198.51.100.1") && !drops("198.51.100.129"));
   }
+}
+
+TEST_F(Maps, ALargeMapIsCountedBetweenChanges) {
+  settings_.max_bans = 50'000;
+  run_with(clients(0, 20'000));
+
+  Drift drift = begin_count(*filter_);
+  ASSERT_TRUE(drift.unfinished);
+  for (std::uint32_t step = 0; drift.unfinished; ++step) {
+    apply(clients(20'000 + step * 300, 300));
+    apply({KernelBan::erased(clients(step, 1).front().target)});
+    drift = filter_->check();
+    EXPECT_THAT(drift.findings, IsEmpty());
+  }
+
+  // No sample of the known entries can show one too many.
+  sandbox_.run(
+      "bpftool map update pinned " + pin("deny_v4") +
+      " key 192 0 2 1 value 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0");
+  for (drift = begin_count(*filter_); drift.unfinished;) drift = filter_->check();
+  EXPECT_TRUE(drift.maps_changed);
+}
+
+TEST_F(Maps, RangesLiftedDuringACountRaiseNoAlarm) {
+  settings_.max_bans = 50'000;
+  std::vector<KernelBan> ranges(10'000);
+  std::uint32_t next = 0xc6120000;
+  for (KernelBan& ban : ranges) ban.target = Range{Address::from_v4(next += 4), 30};
+  run_with(ranges);
+
+  ASSERT_TRUE(begin_count(*filter_).unfinished);
+  // The first step has ended among these.
+  for (std::size_t i = 4000; i < 4200; ++i) apply({KernelBan::erased(ranges[i].target)});
+  for (int i = 0; i < 100; ++i) EXPECT_THAT(filter_->check().findings, IsEmpty());
 }
 
 TEST_F(Maps, ThePrefilterDoesNotSiltUp) {

@@ -101,6 +101,8 @@ struct Drift {
   bool unpinned = false;
   /// The wall clock stepped, or the host slept, so the kernel's deadlines are off.
   bool clock_stepped = false;
+  /// A large map is half counted, so check again as soon as other work allows.
+  bool unfinished = false;
   /// A line for the log for each finding.
   std::vector<std::string> findings;
 
