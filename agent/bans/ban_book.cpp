@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kTidyEvery = 250ms;
-constexpr std::size_t kShardsSweptAtOnce = 8;
+constexpr std::size_t kShardsSweptAtOnce = BanTable::kShards / 32;
 constexpr Duration kLeap = 1min;
 constexpr Duration kLeapDoubtedFor = 24h;
 constexpr Duration kPurgeEvery = 1min;

@@ -17,7 +17,7 @@ namespace botguard {
 namespace {
 
 constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max();
-constexpr std::size_t kMostOffendersPerShard = 4096;
+constexpr std::size_t kMostOffendersPerShard = (1 << 20) / BanTable::kShards;
 constexpr std::size_t kMostRuleNames = 65535;
 
 /// A LiveBan in 32 bytes, chained to the other bans on its target.
@@ -103,7 +103,7 @@ struct Shard {
 
 /// Takes any form of a ban. Another host's rules count as this host's own do.
 bool is_offence(const auto& ban, std::string_view rule) {
-  return (ban.origin == Origin::rule || (ban.origin == Origin::fleet && rule != "manual")) &&
+  return (ban.origin == Origin::rule || (ban.origin == Origin::fleet && rule != kManualRule)) &&
          !ban.observed && ban.expires != kNever &&
          static_cast<BanKind>(ban.kind) != BanKind::throttle;
 }

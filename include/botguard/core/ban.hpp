@@ -18,12 +18,15 @@ enum class Origin : std::uint8_t { rule, command, forced_command, feed, fleet };
 /// Decides the gate's answer: 403 for an attack, 429 for the other two.
 enum class BanKind : std::uint8_t { attack, rate, throttle };
 
+/// The rule of a ban made by hand.
+inline constexpr const char* kManualRule = "manual";
+
 /// One ban event: a row of IpDeny.
 struct Ban {
   /// Given by the BanBook, and unique on this host.
   BanId id = 0;
   Range target;
-  /// A rule's name, "manual", or "feed:NAME".
+  /// A rule's name, kManualRule, or "feed:NAME".
   std::string rule;
   std::string reason;
   /// The log line behind it.

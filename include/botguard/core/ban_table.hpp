@@ -30,7 +30,7 @@ struct LiveBan {
 /// It is cut into shards so that neither growing it nor walking it stalls the caller for long.
 class BanTable {
  public:
-  static constexpr std::size_t kShards = 256;
+  static constexpr std::size_t kShards = 1024;
   using Visitor = std::function<void(const LiveBan&)>;
 
   /// `protection` must outlive the table. It may be assigned to at any time.
