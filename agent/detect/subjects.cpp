@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -18,21 +19,28 @@ constexpr std::size_t kThinning = 8;
 /// Forgetting a reader exposes it to the rules for strangers, so it ranks with a client that is
 /// this near to a limit.
 constexpr float kWorthOfTrust = 0.3F;
+constexpr std::size_t kActiveSubjects = 2048;
 constexpr Duration kMinute = std::chrono::minutes{1};
 
 void drop_old_events(Subject& subject, Time now, const Plan& plan) {
-  Time first_to_empty = kNever;
   for (Window& window : subject.windows) {
     const Counter* counter = plan.counters[window.counter()];
     window.expire(counter == nullptr ? kNever : now - counter->length);
-    if (counter == nullptr || window.empty()) continue;
-    first_to_empty = std::min(first_to_empty, window.newest() + counter->length);
+    window.shrink();
   }
-  if (std::erase_if(subject.windows, [](const Window& window) { return window.empty(); }) > 0) {
-    subject.windows.shrink_to_fit();
+  std::erase_if(subject.windows, [](const Window& window) { return window.empty(); });
+  subject.windows.shrink_to_fit();
+}
+
+/// Its old events must have been dropped.
+std::uint16_t rest_of(const Subject& subject, const Plan& plan) {
+  Time first_to_empty = kNever;
+  for (const Window& window : subject.windows) {
+    const Duration length = plan.counters[window.counter()]->length;
+    first_to_empty = std::min(first_to_empty, window.newest() + length);
   }
   const auto minutes = subject.windows.empty() ? 0 : (first_to_empty - subject.last) / kMinute;
-  subject.rest = static_cast<std::uint16_t>(std::clamp<std::int64_t>(minutes + 2, 1, UINT16_MAX));
+  return static_cast<std::uint16_t>(std::clamp<std::int64_t>(minutes + 2, 1, UINT16_MAX));
 }
 
 bool is_blank(const Subject& subject, Time now) {
@@ -54,15 +62,17 @@ std::uint8_t worth_keeping(const Subject& subject, Time now, const Plan& plan) {
 
 /// True if nothing is left of it.
 bool sweep(Subject& subject, Time now, const Plan& plan) {
-  // One source may be hours behind another. A subject that is still being heard from is left as it
-  // is, or the newer source's clock would empty its windows.
+  // One source may be hours behind another. A subject that is still being heard from keeps its own
+  // time, or the newer source's clock would empty its windows.
   if (subject.rest == 0) {
     subject.rest = 1;
+    drop_old_events(subject, subject.last, plan);
     subject.worth = worth_keeping(subject, subject.last, plan);
     return false;
   }
   if (now - subject.last >= (subject.rest - 1) * kMinute) {
     drop_old_events(subject, now, plan);
+    subject.rest = rest_of(subject, plan);
     subject.worth = worth_keeping(subject, now, plan);
   }
   return is_blank(subject, now);
@@ -71,9 +81,9 @@ bool sweep(Subject& subject, Time now, const Plan& plan) {
 }  // namespace
 
 Window& Subject::add(const Counter& counter) {
-  // Doubling would leave the average client with more unused room than used.
-  const std::size_t growth = windows.empty() ? 4 : 2;
-  if (windows.size() == windows.capacity()) windows.reserve(windows.size() + growth);
+  // Room for a whole visit. The table takes back what is left over.
+  constexpr std::size_t kGrowth = 12;
+  if (windows.size() == windows.capacity()) windows.reserve(windows.size() + kGrowth);
   return windows.emplace_back(counter.id);
 }
 
@@ -82,7 +92,6 @@ void Subject::drop_moot_windows(const Plan& plan) {
     const Counter* counter = plan.counters[window.counter()];
     return counter != nullptr && counter->ignores_readers && is_reader(last + counter->length);
   });
-  windows.shrink_to_fit();
 }
 
 std::uint64_t Subject::total(const Counter& counter, Time now) const {
@@ -98,7 +107,8 @@ struct SubjectTable::Shard {
 
 SubjectTable::SubjectTable(std::size_t capacity)
     : shards_(capacity / kShardSize + 1),
-      shard_capacity_{std::max<std::size_t>(1, capacity / shards_.size())} {}
+      shard_capacity_{std::max<std::size_t>(1, capacity / shards_.size())},
+      active_(kActiveSubjects) {}
 
 SubjectTable& SubjectTable::operator=(SubjectTable&&) noexcept = default;
 SubjectTable::~SubjectTable() = default;
@@ -118,9 +128,16 @@ Subject& SubjectTable::touch(Address key, Time now, const Plan& plan) {
     found = shard.subjects.try_emplace(key).first;
   }
   Subject& subject = found->second;
+  if (subject.rest != 0) note_active(key, plan);
   subject.rest = 0;
   subject.last = std::max(subject.last, now);
   return subject;
+}
+
+void SubjectTable::note_active(Address key, const Plan& plan) {
+  const Address oldest = std::exchange(active_[activations_++ % kActiveSubjects], key);
+  Subject* const subject = activations_ > kActiveSubjects ? find(oldest) : nullptr;
+  if (subject != nullptr) drop_old_events(*subject, subject->last, plan);
 }
 
 void SubjectTable::tidy(Shard& shard, Time now, const Plan& plan) {

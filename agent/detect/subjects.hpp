@@ -48,7 +48,7 @@ struct Subject {
   std::uint8_t worth = 0;
   /// 0 if it has been seen since the last sweep. Else no window empties until it has been idle for
   /// one minute less than this.
-  std::uint16_t rest = 0;
+  std::uint16_t rest = 1;
 };
 
 /// A bounded table of subjects. It forgets the idle as it goes, and the least suspicious when full.
@@ -73,11 +73,17 @@ class SubjectTable {
  private:
   struct Shard;
   std::size_t shard_of(Address key) const;
+  void note_active(Address key, const Plan& plan);
   void tidy(Shard& shard, Time now, const Plan& plan);
 
   std::vector<Shard> shards_;
   std::size_t shard_capacity_;
   std::uint64_t forgotten_ = 0;
+
+  /// A ring of the latest to become active. One that is pushed out has mostly just ended its visit,
+  /// so it is made small then, while it is still in the processor's cache.
+  std::vector<Address> active_;
+  std::size_t activations_ = 0;
 };
 
 }  // namespace botguard

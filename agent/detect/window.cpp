@@ -28,6 +28,7 @@ std::uint64_t Window::add_amount(Time at, std::uint32_t amount, std::uint64_t li
   if (joins) {
     change_newest(amount);
   } else {
+    if (amount > limit) clear();
     push({ticks(at), amount});
   }
   while (sum() - events().front().value > limit) drop_oldest();
@@ -35,6 +36,7 @@ std::uint64_t Window::add_amount(Time at, std::uint32_t amount, std::uint64_t li
 }
 
 std::uint64_t Window::add_key(Time at, std::uint32_t key, std::uint64_t limit) {
+  if (limit == 0) clear();
   push({ticks(at), key});
   while (events().size() - 1 > limit) drop_oldest();
   return events().size();
@@ -55,37 +57,35 @@ void Window::remove_key(std::uint32_t key, std::uint64_t most) {
   }
 }
 
-void Window::clear() {
-  queue_.reset();
-  only_ = {kNoEvent, 0};
+void Window::shrink() {
+  if (!queued_ || events().size() > 1) return;
+  const Event only = events().front();
+  clear();
+  push(only);
 }
 
-std::uint64_t Window::sum() const { return queue_ ? queue_->sum : only_.value; }
-
 void Window::push(Event event) {
-  constexpr std::size_t kFirstCapacity = 6;
-  if (!queue_ && only_.at == kNoEvent) {
-    only_ = event;
+  if (empty()) {
+    held_.only = event;
     return;
   }
-  if (!queue_) {
-    queue_ = std::make_unique<Queue>();
-    queue_->events.reserve(kFirstCapacity);
-    queue_->events.push_back(only_);
-    queue_->sum = only_.value;
+  if (!queued_) {
+    const Event only = held_.only;
+    held_.queue = new Queue{.events = {only}, .sum = only.value};
+    queued_ = true;
   }
-  queue_->events.push_back(event);
-  queue_->sum += event.value;
+  held_.queue->events.push_back(event);
+  held_.queue->sum += event.value;
 }
 
 void Window::change_newest(std::int64_t by) {
-  (queue_ ? queue_->events.back() : only_).value += static_cast<std::uint32_t>(by);
-  if (queue_) queue_->sum += static_cast<std::uint64_t>(by);
+  (queued_ ? held_.queue->events.back() : held_.only).value += static_cast<std::uint32_t>(by);
+  if (queued_) held_.queue->sum += static_cast<std::uint64_t>(by);
 }
 
 void Window::drop_oldest() {
-  if (!queue_) return clear();
-  auto& [held, first, sum] = *queue_;
+  if (events().size() == 1) return clear();
+  auto& [held, first, sum] = *held_.queue;
   sum -= held[first++].value;
   if (first * 2 < held.size()) return;
   held.erase(held.begin(), held.begin() + static_cast<std::ptrdiff_t>(first));
@@ -93,10 +93,11 @@ void Window::drop_oldest() {
 }
 
 void Window::drop(std::size_t position) {
-  if (!queue_) return clear();
-  const auto event = queue_->events.begin() + static_cast<std::ptrdiff_t>(queue_->first + position);
-  queue_->sum -= event->value;
-  queue_->events.erase(event);
+  if (events().size() == 1) return clear();
+  auto& [held, first, sum] = *held_.queue;
+  const auto event = held.begin() + static_cast<std::ptrdiff_t>(first + position);
+  sum -= event->value;
+  held.erase(event);
 }
 
 }  // namespace botguard

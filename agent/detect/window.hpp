@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
-#include <vector>
+#include <utility>
+
+#include <boost/container/small_vector.hpp>
 
 #include "botguard/core/time.hpp"
 
@@ -20,9 +21,18 @@ class Window {
   static constexpr std::size_t kMaxEvents = 65536;
 
   explicit Window(std::uint32_t counter = 0) : counter_{counter} {}
+  Window(Window&& other) noexcept : counter_{other.counter_} { take_events(other); }
+  Window& operator=(Window&& other) noexcept {
+    if (this == &other) return *this;
+    clear();
+    counter_ = other.counter_;
+    take_events(other);
+    return *this;
+  }
+  ~Window() { clear(); }
 
   std::uint32_t counter() const { return counter_; }
-  bool empty() const { return events().empty(); }
+  bool empty() const { return !queued_ && held_.only.at == kNoEvent; }
   // For these two it must not be empty.
   Time oldest() const { return events().front().time(); }
   Time newest() const { return events().back().time(); }
@@ -42,7 +52,12 @@ class Window {
   void take_back_one();
   /// Removes the newest `most` events that have this key.
   void remove_key(std::uint32_t key, std::uint64_t most);
-  void clear();
+  void clear() {
+    if (queued_) delete held_.queue;
+    forget_events();
+  }
+  /// Gives back the memory that its present events do not need.
+  void shrink();
 
  private:
 #pragma pack(push, 4)
@@ -56,29 +71,46 @@ class Window {
       return Time{Duration{copy}};
     }
   };
+  struct Queue;
+  /// Most windows hold one event, and then allocate nothing.
+  union Held {
+    Event only;
+    Queue* queue;
+  };
 #pragma pack(pop)
+  /// Never empty.
   struct Queue {
-    std::vector<Event> events;
+    boost::container::small_vector<Event, 6> events;
     std::size_t first = 0;
     std::uint64_t sum = 0;
   };
   static constexpr std::int64_t kNoEvent = INT64_MIN;
 
   std::span<const Event> events() const {
-    if (queue_) return std::span{queue_->events}.subspan(queue_->first);
-    return {&only_, only_.at == kNoEvent ? 0U : 1U};
+    if (!queued_) return {&held_.only, empty() ? 0U : 1U};
+    const Queue& queue = *held_.queue;
+    return {queue.events.data() + queue.first, queue.events.size() - queue.first};
   }
-  std::uint64_t sum() const;
+  std::uint64_t sum() const { return queued_ ? held_.queue->sum : held_.only.value; }
+  void forget_events() {
+    held_.only = {kNoEvent, 0};
+    queued_ = false;
+  }
+  void take_events(Window& other) {
+    held_ = other.held_;
+    queued_ = other.queued_;
+    other.forget_events();
+  }
   void push(Event event);
   void change_newest(std::int64_t by);
   void drop_until(Time cutoff);
   void drop_oldest();
   void drop(std::size_t position);
 
-  // Most windows hold one event, and then allocate nothing.
-  Event only_{kNoEvent, 0};
-  std::uint32_t counter_;
-  std::unique_ptr<Queue> queue_;
+  Held held_{.only = {kNoEvent, 0}};
+  std::uint32_t counter_ : 31;
+  bool queued_ : 1 = false;
 };
+static_assert(sizeof(Window) == 16, "every client has several");
 
 }  // namespace botguard
