@@ -52,12 +52,14 @@ class Outcome {
     for (const json::value& target : answer.at("targets").as_array()) {
       if (targets_.size() < kMostNamed) targets_.push_back(target);
     }
-    for (const json::value& note : answer.at("notes").as_array()) {
-      if (notes_.size() < kMostNamed && std::ranges::find(notes_, note) == notes_.end()) {
-        notes_.push_back(note);
+    for (const json::value& line : answer.at("notes").as_array()) {
+      if (notes_.size() < kMostNamed && std::ranges::find(notes_, line) == notes_.end()) {
+        notes_.push_back(line);
       }
     }
   }
+
+  void note(std::string_view line) { notes_.emplace_back(valid_utf8(line)); }
 
   std::uint64_t count() const { return count_; }
   const json::array& notes() const { return notes_; }
@@ -80,7 +82,7 @@ class Outcome {
         say(fmt::format("{} {}{}", verb, target.as_string().c_str(), ending));
       }
     }
-    for (const json::value& note : notes_) say(fmt::format("note: {}", note.as_string().c_str()));
+    for (const json::value& line : notes_) say(fmt::format("note: {}", line.as_string().c_str()));
   }
 
   std::optional<std::string> problem_;
@@ -145,6 +147,7 @@ void ban(const Options& options) {
   }
   const json::value length = milliseconds(options.length, "--for");
   const std::vector<Target> targets = read_targets(options);
+  if (targets.empty()) warn("the list has no target; check the command that wrote it");
   json::object arguments = ban_arguments(options);
   arguments["length"] = length;
   arguments["reason"] = printable(options.reason.value_or(""), kLongestReason);
@@ -161,14 +164,16 @@ void ban(const Options& options) {
 
 void import_bans(const Options& options) {
   std::vector<Ban> bans;
+  Outcome outcome;
   for (const std::string& file : options.operands) {
-    std::ranges::move(read_foreign_bans(file), std::back_inserter(bans));
+    ForeignBans found = read_foreign_bans(file);
+    std::ranges::move(found.live, std::back_inserter(bans));
+    for (const std::string& line : found.notes) outcome.note(line);
   }
   // Few enough that their evidence fits in one call.
   constexpr std::size_t kBansPerCall = 250;
   json::object arguments = ban_arguments(options);
   DaemonLink daemon{options};
-  Outcome outcome;
   for (std::size_t first = 0; first < bans.size(); first += kBansPerCall) {
     json::array& entries = arguments["bans"].emplace_array();
     for (const Ban& ban :
@@ -176,6 +181,10 @@ void import_bans(const Options& options) {
       entries.push_back(as_entry(ban));
     }
     outcome.add(daemon.call("import", arguments));
+  }
+  if (outcome.count() < bans.size()) {
+    outcome.note(fmt::format("passed over {}: here already, protected or too wide",
+                             count_of(bans.size() - outcome.count(), "ban")));
   }
   outcome.report(options, "imported");
 }

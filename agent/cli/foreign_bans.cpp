@@ -1,13 +1,17 @@
 #include "foreign_bans.hpp"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 #include <memory>
+#include <set>
 
 #include <boost/json/parse.hpp>
-#include <fmt/core.h>
+#include <boost/json/parser.hpp>
+#include <fmt/format.h>
 
 #include "botguard/core/address_list.hpp"
 #include "botguard/core/file.hpp"
@@ -19,25 +23,87 @@ namespace botguard::cli {
 namespace {
 
 constexpr std::size_t kLargestExport = std::size_t{2} << 30;
+constexpr std::string_view kSqliteMagic = "SQLite format 3";
+constexpr std::size_t kCscliDefaultLimit = 100;
 
-[[noreturn]] void refuse(const std::string& file, const std::string& problem) {
-  throw Failure{Exit::bad_usage, fmt::format("{}: {} (nothing was imported)", file, problem)};
+/// One input, and what has been taken from it so far.
+class Input {
+ public:
+  explicit Input(const std::string& file)
+      : name_{file == "-" ? "standard input" : file}, path_{file == "-" ? "/dev/stdin" : file} {
+    struct stat facts {};
+    regular_ = stat(path_.c_str(), &facts) == 0 && S_ISREG(facts.st_mode);
+    if (regular_) written_ = std::min(written_, Time{std::chrono::seconds{facts.st_mtime}});
+  }
+
+  const std::string& path() const { return path_; }
+  Time written() const { return written_; }
+
+  /// A pipe is not looked into, since that would use up its first bytes.
+  bool is_database() const {
+    std::string magic(kSqliteMagic.size(), '\0');
+    return regular_ && std::ifstream{path_}.read(magic.data(), std::ssize(magic)) &&
+           magic == kSqliteMagic;
+  }
+
+  void take(Ban ban) {
+    if (ban.expires <= wall_now()) return leave_out("ended");
+    found_.live.push_back(std::move(ban));
+  }
+  void leave_out(std::string_view why) { ++left_out_[why]; }
+  void note(std::string_view line) { found_.notes.push_back(fmt::format("{}: {}", name_, line)); }
+
+  [[noreturn]] void refuse(std::string_view problem) const {
+    throw Failure{Exit::bad_usage, fmt::format("{}: {} (nothing was imported)", name_, problem)};
+  }
+
+  ForeignBans finish() {
+    std::string counts;
+    for (const auto& [why, count] : left_out_) {
+      counts += fmt::format("{}{} {}", counts.empty() ? "" : ", ", count, why);
+    }
+    if (!counts.empty()) note("left out " + counts);
+    return std::move(found_);
+  }
+
+ private:
+  std::string name_;
+  std::string path_;
+  bool regular_ = false;
+  Time written_ = wall_now();
+  std::map<std::string_view, std::size_t> left_out_;
+  ForeignBans found_;
+};
+
+/// The latest log line in a fail2ban ticket, where a line is whole or split around its time.
+std::string last_match(std::string_view ticket) {
+  json::error_code error;
+  const json::value data = json::parse(ticket, error);
+  const json::value* const matches = data.find_pointer("/matches", error);
+  if (matches == nullptr || !matches->is_array() || matches->get_array().empty()) return "";
+  const json::value& match = matches->get_array().back();
+  if (!match.is_array()) return match.is_string() ? std::string{match.get_string()} : "";
+  std::string line;
+  for (const json::value& part : match.get_array()) {
+    if (part.is_string()) line += part.get_string();
+  }
+  return line;
 }
 
-bool is_sqlite(const std::string& file) {
-  std::string magic(15, '\0');
-  return file != "-" && std::ifstream{file}.read(magic.data(), 15) && magic == "SQLite format 3";
-}
+void read_fail2ban(Input& input) {
+  // A stopped jail keeps its rows and blocks nobody. But stopping fail2ban marks every jail so,
+  // and then all of them count.
+  constexpr const char* kQuery =
+      "SELECT ip, jail, timeofban, bantime, data, enabled, (SELECT max(enabled) FROM jails) "
+      "FROM bips LEFT JOIN jails ON name = jail";
+  constexpr std::chrono::seconds kUnknownLength{-2};
 
-std::vector<Ban> read_fail2ban(const std::string& file) {
   sqlite3* handle = nullptr;
-  sqlite3_open_v2(file.c_str(), &handle, SQLITE_OPEN_READONLY, nullptr);
+  sqlite3_open_v2(input.path().c_str(), &handle, SQLITE_OPEN_READONLY, nullptr);
   const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> database{handle, sqlite3_close};
   sqlite3_busy_timeout(handle, 5000);
   sqlite3_stmt* rows = nullptr;
-  // A ban time of -2 marks a row from before fail2ban recorded one, whose end is unknown.
-  sqlite3_prepare_v2(handle, "SELECT ip, jail, timeofban, bantime FROM bips WHERE bantime <> -2",
-                     -1, &rows, nullptr);
+  int code = sqlite3_prepare_v2(handle, kQuery, -1, &rows, nullptr);
   const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> query{rows, sqlite3_finalize};
   const auto text = [&](int column) {
     const auto* const bytes = reinterpret_cast<const char*>(sqlite3_column_text(rows, column));
@@ -48,116 +114,195 @@ std::vector<Ban> read_fail2ban(const std::string& file) {
     return std::chrono::seconds{std::clamp(sqlite3_column_int64(rows, column), -kMost, kMost)};
   };
 
-  std::vector<Ban> bans;
-  int code = SQLITE_ERROR;
+  std::set<std::string> doubtful_jails;
   while (rows != nullptr && (code = sqlite3_step(rows)) == SQLITE_ROW) {
-    // A jail may ban user names or other text, which mean nothing here.
     const auto target = Range::parse(text(0));
-    if (!target) continue;
     const Time start{seconds(2)};
-    bans.push_back({.target = *target,
-                    .rule = "fail2ban:" + text(1),
-                    .reason = "imported from fail2ban",
-                    .start = start,
-                    .expires = seconds(3).count() < 0 ? kNever : start + seconds(3)});
+    const bool stopped = text(5) == "0";
+    if (stopped && text(6) == "0") doubtful_jails.insert(quote(text(1)));
+    if (!target) {
+      input.leave_out("with no address");
+    } else if (stopped && text(6) != "0") {
+      input.leave_out("in a stopped jail");
+    } else if (seconds(3) == kUnknownLength) {
+      input.leave_out("of unknown length");
+    } else {
+      input.take({.target = *target,
+                  .rule = "fail2ban:" + text(1),
+                  .reason = "imported from fail2ban",
+                  .evidence = last_match(text(4)),
+                  .start = start,
+                  .expires = seconds(3).count() < 0 ? kNever : start + seconds(3)});
+    }
   }
-  if (code != SQLITE_DONE) {
-    refuse(file,
-           fmt::format("{}; name the database of fail2ban 0.11 or newer", sqlite3_errmsg(handle)));
+  if (!doubtful_jails.empty()) {
+    input.note(
+        fmt::format("fail2ban is stopped, so every jail counts: {}; undo a retired one with `unban "
+                    "--rule fail2ban:JAIL`",
+                    fmt::join(doubtful_jails, ", ")));
   }
-  return bans;
+  if (code == SQLITE_DONE) return;
+  input.refuse(fmt::format("{}; {}", sqlite3_errmsg(handle),
+                           code == SQLITE_ERROR  ? "name the database of fail2ban 0.11 or newer"
+                           : code == SQLITE_BUSY ? "try again, or stop fail2ban first"
+                                                 : "name fail2ban's own file, or a whole copy"));
 }
 
 /// Go's form, as in "3h59m58.5s" or "-12m3s".
-Duration go_duration(std::string_view text) {
+std::optional<Duration> parse_go_duration(std::string_view text) {
   static const std::map<std::string_view, double> kMilliseconds{
       {"h", 3.6e6}, {"m", 6e4}, {"s", 1e3}, {"ms", 1}, {"us", 1e-3}, {"µs", 1e-3}, {"ns", 1e-6}};
-  if (text.starts_with('-')) return {};
+  if (text.starts_with('-')) return Duration{};
   double total = 0;
   do {
-    const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
-    text.remove_prefix(number.size());
-    const std::string_view unit = text.substr(0, text.find_first_of("0123456789"));
-    text.remove_prefix(unit.size());
-    total += parse_number<double>(number).value() * kMilliseconds.at(unit);
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+    text.remove_prefix(digits.size());
+    const auto number = parse_number<double>(digits);
+    const auto unit = kMilliseconds.find(text.substr(0, text.find_first_of("0123456789")));
+    if (!number || unit == kMilliseconds.end()) return std::nullopt;
+    text.remove_prefix(unit->first.size());
+    total += *number * unit->second;
   } while (!text.empty());
   return Duration{static_cast<std::int64_t>(std::min(total, 1e13))};
 }
 
+/// What is wrong with one entry of a JSON list.
+struct BadEntry {
+  std::string problem;
+};
+
+/// Empty where the field is absent or null.
+std::string text_at(const json::value& entry, std::string_view key) {
+  if (!entry.is_object()) throw BadEntry{"is not a JSON object"};
+  const json::value* const field = entry.get_object().if_contains(key);
+  return field == nullptr || field->is_null() ? "" : cell(entry, key);
+}
+
+std::string required_at(const json::value& entry, std::string_view key) {
+  std::string text = text_at(entry, key);
+  if (text.empty()) throw BadEntry{"has no " + quote(key)};
+  return text;
+}
+
+template <class Parse>
+auto parsed_at(const json::value& entry, std::string_view key, std::string_view example,
+               const Parse& parse) {
+  const std::string text = required_at(entry, key);
+  const auto value = parse(trim(text));
+  if (!value) {
+    throw BadEntry{fmt::format("has {} as its {}, where one like {} belongs", quote(text),
+                               quote(key), example)};
+  }
+  return *value;
+}
+
 Range target_at(const json::value& entry, std::string_view key) {
-  const auto target = Range::parse(cell(entry, key));
-  if (!target) throw std::invalid_argument{"no target"};
-  return *target;
+  return parsed_at(entry, key, "192.0.2.0/24", Range::parse);
 }
 
-void add_crowdsec_alert(const json::value& alert, std::vector<Ban>& bans) {
-  if (alert.at("decisions").is_null()) return;
-  const Time now = wall_now();
-  for (const json::value& decision : alert.at("decisions").as_array()) {
-    const std::string scope = to_lower(cell(decision, "scope"));
-    if (cell(decision, "type") != "ban" || cell(decision, "simulated") == "true" ||
-        (scope != "ip" && scope != "range")) {
-      continue;
+Time time_at(const json::value& entry, std::string_view key) {
+  return parsed_at(entry, key, "2026-01-31T12:00:00Z", parse_time);
+}
+
+void read_crowdsec_alert(const json::value& alert, Input& input) {
+  const json::array* const decisions = alert.at("decisions").if_array();
+  if (decisions == nullptr) return;
+  for (const json::value& decision : *decisions) {
+    const std::string scope = to_lower(required_at(decision, "scope"));
+    if (scope != "ip" && scope != "range") {
+      input.leave_out("with no address");
+    } else if (to_lower(required_at(decision, "type")) != "ban") {
+      input.leave_out("with another action");
+    } else if (text_at(decision, "simulated") == "true") {
+      input.leave_out("simulated");
+    } else {
+      // The duration is what was left when cscli printed it.
+      const Duration left = parsed_at(decision, "duration", "3h59m", parse_go_duration);
+      input.take({.target = target_at(decision, "value"),
+                  .rule = "crowdsec",
+                  .reason = text_at(decision, "scenario"),
+                  .start = parse_time(text_at(alert, "created_at")).value_or(input.written()),
+                  .expires = input.written() + left});
     }
-    bans.push_back({.target = target_at(decision, "value"),
-                    .rule = "crowdsec",
-                    .reason = cell(decision, "scenario"),
-                    .start = parse_time(cell(alert, "created_at")).value_or(now),
-                    .expires = now + go_duration(cell(decision, "duration"))});
   }
 }
 
-void add_listed_ban(const json::value& row, std::vector<Ban>& bans) {
-  const auto text = [&](std::string_view key) {
-    return row.as_object().contains(key) ? cell(row, key) : "";
-  };
-  const Origin origin = parse_origin(text("origin")).value_or(Origin::command);
+void read_listed_ban(const json::value& row, Input& input) {
+  const Origin origin = parse_origin(text_at(row, "origin")).value_or(Origin::command);
+  if (text_at(row, "state") == "lifted") return input.leave_out("ended");
+  if (text_at(row, "observed") == "true") return input.leave_out("observed");
   // A feed brings its own entries back.
-  if (text("observed") == "true" || text("state") == "lifted" || origin == Origin::feed) return;
-  bans.push_back({.target = target_at(row, "target"),
-                  .rule = std::string{row.at("rule").as_string()},
-                  .reason = text("reason"),
-                  .evidence = text("evidence"),
-                  .origin = origin == Origin::fleet ? Origin::rule : origin,
-                  .kind = parse_ban_kind(text("kind")).value_or(BanKind::attack),
-                  .start = parse_time(text("banned_at")).value(),
-                  .expires = row.at("expires_at").is_null()
-                                 ? kNever
-                                 : parse_time(text("expires_at")).value()});
+  if (origin == Origin::feed) return input.leave_out("from a feed");
+  // Only an explicit null is for ever: a lost field must not make a ban permanent.
+  const json::value* const end = row.get_object().if_contains("expires_at");
+  input.take({.target = target_at(row, "target"),
+              .rule = required_at(row, "rule"),
+              .reason = text_at(row, "reason"),
+              .evidence = text_at(row, "evidence"),
+              .origin = origin == Origin::fleet ? Origin::rule : origin,
+              .kind = parse_ban_kind(text_at(row, "kind")).value_or(BanKind::attack),
+              .start = time_at(row, "banned_at"),
+              .expires = end != nullptr && end->is_null() ? kNever : time_at(row, "expires_at")});
 }
 
-std::vector<Ban> read_export(const std::string& file) {
-  const std::string content = plain_text(
-      or_fail(read_file(file == "-" ? "/dev/stdin" : file, kLargestExport), Exit::failed));
-  json::error_code error;
-  const json::value entries = json::parse(content, error);
-  if (error || !(entries.is_array() || entries.is_null())) {
-    refuse(
-        file,
-        "this is no list of bans; name fail2ban.sqlite3, or the output of `cscli decisions list -o "
-        "json` or `botguardctl list --json`");
+/// The entries of one array or several, or single ones in a row, as `jq '.[]'` leaves them.
+json::array entries_in(std::string_view text, const Input& input) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  std::size_t at = text.find_first_not_of(kBlanks);
+  if (at == std::string_view::npos) input.refuse("it is empty; check the command that wrote it");
+  if (text.starts_with(kSqliteMagic)) input.refuse("a database cannot be piped; name its file");
+  if (text[at] != '[' && text[at] != '{' && !text.substr(at).starts_with("null")) {
+    input.refuse(
+        "this is not JSON; name fail2ban.sqlite3, or the output of `cscli decisions list -o json` "
+        "or `botguardctl list --json`; for a list of addresses, use `ban --file`");
   }
 
-  std::vector<Ban> bans;
-  for (std::size_t index = 0; entries.is_array() && index < entries.as_array().size(); ++index) {
-    try {
-      const json::value& entry = entries.at(index);
-      entry.as_object().contains("decisions") ? add_crowdsec_alert(entry, bans)
-                                              : add_listed_ban(entry, bans);
-    } catch (const std::exception&) {
-      refuse(file,
-             fmt::format("entry {} lacks a target, rule or time, or has a bad one; mend it or "
-                         "take it out",
-                         index + 1));
+  json::array entries;
+  json::parser parser{{}, {.allow_trailing_commas = true, .allow_invalid_utf8 = true}};
+  for (; at != std::string_view::npos; at = text.find_first_not_of(kBlanks, at)) {
+    json::error_code error;
+    parser.reset();
+    at += parser.write_some(text.substr(at), error);
+    if (error == json::error::incomplete) input.refuse("the JSON is cut short; export it again");
+    if (error) {
+      input.refuse(fmt::format("line {} is not valid JSON; correct it, or export the list again",
+                               std::ranges::count(text.substr(0, at), '\n') + 1));
+    }
+    json::value value = parser.release();
+    if (value.is_array()) {
+      std::ranges::move(value.get_array(), std::back_inserter(entries));
+    } else if (!value.is_null()) {
+      entries.push_back(std::move(value));
     }
   }
-  return bans;
+  return entries;
+}
+
+void read_export(Input& input) {
+  const json::array entries =
+      entries_in(plain_text(or_fail(read_file(input.path(), kLargestExport), Exit::failed)), input);
+  std::size_t alerts = 0;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    const json::value& entry = entries[index];
+    const bool is_alert = entry.is_object() && entry.get_object().contains("decisions");
+    alerts += is_alert ? 1 : 0;
+    try {
+      is_alert ? read_crowdsec_alert(entry, input) : read_listed_ban(entry, input);
+    } catch (const BadEntry& bad) {
+      input.refuse(fmt::format("entry {} {}; correct it or take it out", index + 1, bad.problem));
+    }
+  }
+  if (alerts == kCscliDefaultLimit) {
+    input.note("cscli stops at 100 alerts, so there may be more; give it --limit 0");
+  }
 }
 
 }  // namespace
 
-std::vector<Ban> read_foreign_bans(const std::string& file) {
-  return is_sqlite(file) ? read_fail2ban(file) : read_export(file);
+ForeignBans read_foreign_bans(const std::string& file) {
+  Input input{file};
+  input.is_database() ? read_fail2ban(input) : read_export(input);
+  return input.finish();
 }
 
 }  // namespace botguard::cli

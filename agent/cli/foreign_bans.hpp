@@ -7,9 +7,15 @@
 
 namespace botguard::cli {
 
-/// The bans in fail2ban's database, in `cscli decisions list -o json` or in `list --json`, told
-/// apart by content. Bans that block nobody there are left out; ended ones may remain. Throws a
-/// Failure.
-std::vector<Ban> read_foreign_bans(const std::string& file);
+struct ForeignBans {
+  /// Those that block someone there, now.
+  std::vector<Ban> live;
+  /// What was left out, or may be missing from the file.
+  std::vector<std::string> notes;
+};
+
+/// Reads fail2ban's database, `cscli decisions list -o json` or `list --json`, told apart by
+/// content. Throws a Failure.
+ForeignBans read_foreign_bans(const std::string& file);
 
 }  // namespace botguard::cli

@@ -82,10 +82,12 @@ class CommandLine {
 
     operands(command("disallow", disallow, "Remove from the stored whitelist"), "TARGET", kTargets)
         .required();
+    auto& import_it = command("import", import_bans, "Take over live bans");
     operands(
-        command("import", import_bans, "Take over live bans"), "FILE",
+        import_it, "FILE",
         "fail2ban's database, or the JSON of `cscli decisions list` or `list`; - is standard input")
         .required();
+    import_it.add_flag("--force", options_.force, "Keep the force of a backup's forced bans");
     operands(command("why", why, "Explain what becomes of an address"), "ADDRESS", "One address")
         .required();
   }

@@ -44,6 +44,26 @@ struct BanOrder {
   }
 };
 
+void note_if_nothing_blocks(const Desk& desk, Outcome& outcome) {
+  if (!desk.kernel.filtering() && !desk.engine.settings().gate) {
+    outcome.note("no interface enforces bans and there is no gate, so nothing is blocked yet");
+  }
+}
+
+/// Adds a problem to the answer if the kernel has not taken one of the targets.
+Reply with_rejections(const Desk& desk, std::vector<NamedTarget> targets, Reply reply) {
+  return
+      [desk, targets = std::move(targets), reply = std::move(reply)](Result<json::object> answer) {
+        for (const NamedTarget& target : targets) {
+          if (const auto rejection = desk.kernel.rejection_of(target.meant)) {
+            (*answer)["problem"] = "stored, but not yet enforced: " + rejection->message;
+            break;
+          }
+        }
+        reply(std::move(answer));
+      };
+}
+
 void check_ban(const Desk& desk, const json::object& arguments, const Reply& reply) {
   const BanOrder order{arguments};
   const auto targets = targets_of(desk, arguments);
@@ -59,16 +79,14 @@ void ban(const Desk& desk, const json::object& arguments, const Reply& reply) {
   const BanOrder order{arguments};
   const auto targets = targets_of(desk, arguments);
   const Time now = wall_now();
-  Ban row{.rule = "manual",
+  Ban row{.rule = kManualRule,
           .reason = printable(arguments.at("reason").as_string(), 1000),
           .origin = order.origin,
           .start = now,
           .expires = end_of(now, length_of(arguments.at("length")))};
 
   const auto work = [&](Outcome& outcome) {
-    if (!desk.kernel.filtering() && !desk.engine.settings().gate) {
-      outcome.note("no interface enforces bans and there is no gate, so nothing is blocked yet");
-    }
+    note_if_nothing_blocks(desk, outcome);
     for (const NamedTarget& target : targets) {
       if (const auto objection = order.objection(desk, target)) {
         outcome.note(*objection);
@@ -84,16 +102,7 @@ void ban(const Desk& desk, const json::object& arguments, const Reply& reply) {
       if (!desk.book.add(row)) outcome.did(row.target);
     }
   };
-  settle(desk, &BanBook::in_slices, "banned", work,
-         [desk, targets, reply](Result<json::object> answer) {
-           for (const NamedTarget& target : targets) {
-             if (const auto rejection = desk.kernel.rejection_of(target.meant)) {
-               (*answer)["problem"] = "stored, but not yet enforced: " + rejection->message;
-               break;
-             }
-           }
-           reply(std::move(answer));
-         });
+  settle(desk, &BanBook::in_slices, "banned", work, with_rejections(desk, targets, reply));
 }
 
 Ban imported_ban(const Desk& desk, const json::value& entry) {
@@ -115,20 +124,28 @@ Ban imported_ban(const Desk& desk, const json::value& entry) {
 
 /// Takes what it can. A ban that is here already is passed over, so importing twice does no harm.
 void import_bans(const Desk& desk, const json::object& arguments, Reply reply) {
-  std::vector<std::pair<NamedTarget, Ban>> bans;
+  std::vector<NamedTarget> targets;
+  std::vector<Ban> rows;
   for (const json::value& entry : bounded(arguments.at("bans"))) {
-    bans.emplace_back(desk.target(entry.at("target")), imported_ban(desk, entry));
+    targets.push_back(desk.target(entry.at("target")));
+    rows.push_back(imported_ban(desk, entry));
   }
   BanOrder order{arguments};
+  const bool forced = order.origin == Origin::forced_command;
   const auto work = [&](Outcome& outcome) {
-    for (auto& [target, row] : bans) {
+    note_if_nothing_blocks(desk, outcome);
+    if (desk.engine.settings().observe) outcome.note("observe mode does not cover imported bans");
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      Ban& row = rows[index];
+      // What was forced on another host may be this one's proxy.
+      if (row.origin == Origin::forced_command && !forced) row.origin = Origin::command;
       order.origin = row.origin;
-      const auto same = [&fresh = row](const LiveBan& held) {
+      const auto same = [&](const LiveBan& held) {
         // Another tool's export gives the time left, so its ends differ a little each time.
-        return !held.observed && held.rule == fresh.rule &&
-               held.expires >= fresh.expires - std::chrono::minutes{1};
+        return !held.observed && held.rule == row.rule &&
+               held.expires >= row.expires - std::chrono::minutes{1};
       };
-      if (const auto objection = order.objection(desk, target)) {
+      if (const auto objection = order.objection(desk, targets[index])) {
         outcome.note("skipped: " + objection->substr(0, objection->find(';')));
       } else if (row.expires > wall_now() &&
                  std::ranges::none_of(desk.book.table().on(row.target), same) &&
@@ -137,7 +154,8 @@ void import_bans(const Desk& desk, const json::object& arguments, Reply reply) {
       }
     }
   };
-  settle(desk, &BanBook::in_slices, "imported", work, std::move(reply));
+  settle(desk, &BanBook::in_slices, "imported", work,
+         with_rejections(desk, targets, std::move(reply)));
 }
 
 }  // namespace
