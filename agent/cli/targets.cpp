@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/core.h>
@@ -22,6 +23,36 @@ Target parse_target(std::string_view text, std::uint32_t line, const Options& op
   if (!range) throw Failure{Exit::bad_usage, place_of(target, options) + range.error().message};
   target.range = *range;
   return target;
+}
+
+bool is_from_request(std::string_view word) {
+  return word == "GET" || word == "POST" || word == "HEAD" || word.starts_with("HTTP/");
+}
+
+/// A line's first column. An access log must not pass for a list, so a space starts no column and a
+/// request is refused. So is a second address, which may be a netmask or the end of a range.
+Target parse_line(std::string_view entry, std::uint32_t line, const Options& options) {
+  constexpr std::string_view kSeparators = ",\t \"";
+  if (entry.starts_with('"')) entry.remove_prefix(1);
+  const std::string_view first = entry.substr(0, entry.find_first_of(kSeparators));
+  if (first.size() == entry.size() || !Range::parse(first)) {
+    return parse_target(entry, line, options);
+  }
+  const Target target = parse_target(first, line, options);
+  std::string_view rest = entry.substr(first.size());
+  rest.remove_prefix(std::min(rest.find_first_not_of("\" "), rest.size()));
+  bool plain = rest.empty() || rest.front() == ',' || rest.front() == '\t';
+  while (plain && !rest.empty()) {
+    rest.remove_prefix(1);
+    const std::string_view word = rest.substr(0, rest.find_first_of(kSeparators));
+    plain = !Range::parse(word) && !is_from_request(word);
+    rest.remove_prefix(word.size());
+  }
+  if (plain) return target;
+  throw Failure{Exit::bad_usage,
+                fmt::format("{}{} holds more than a target; write one address or CIDR range a "
+                            "line, with # before any remark",
+                            place_of(target, options), quote(entry))};
 }
 
 std::optional<Address> first_word_as_address(std::string_view text) {
@@ -72,7 +103,7 @@ std::vector<Target> read_targets(const Options& options) {
     const std::string list = or_fail(
         read_file(*options.file == "-" ? "/dev/stdin" : *options.file, kLargestList), Exit::failed);
     for_each_list_entry(list, [&](std::string_view entry, std::uint32_t line) {
-      targets.push_back(parse_target(entry, line, options));
+      targets.push_back(parse_line(entry, line, options));
     });
   }
   return targets;

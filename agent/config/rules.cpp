@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "botguard/core/ban.hpp"
 #include "botguard/core/text.hpp"
 #include "rule_keys.hpp"
 
@@ -24,7 +25,8 @@ std::optional<std::string> read_name(const Section& table) {
   if (name && !name->empty() && name->size() <= kLongest && std::ranges::all_of(*name, plain)) {
     return name;
   }
-  table.reject("name", "this needs a name; write one of up to 64 letters, digits, - and _");
+  table.reject("name", (name ? quote(*name) + " does not fit" : "this is missing") +
+                           "; write a name of 1 to 64 ASCII letters, digits, - and _");
   return std::nullopt;
 }
 
@@ -89,7 +91,9 @@ void read_rule(const Section& table, const ClassNames& known, RuleSet& rules) {
                  fmt::format("profile {} has no rule {}; {}add an action to make a new rule",
                              quote(rules.profile), quote(*name), guess));
   }
-  if (*name == "manual") table.reject("name", "'manual' marks bans by hand; choose another name");
+  if (*name == kManualRule) {
+    table.reject("name", "'manual' marks bans by hand; choose another name");
+  }
   read_rule_keys(table, known, entry_named(rules.rules, *name));
 }
 

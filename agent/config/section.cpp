@@ -1,6 +1,7 @@
 #include "botguard/config/section.hpp"
 
 #include <deque>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -9,6 +10,21 @@
 #include "botguard/core/text.hpp"
 
 namespace botguard {
+namespace {
+
+/// No key is spelt anything like these, so the nearest one would mislead.
+std::optional<std::string_view> fail2ban_counterpart(std::string_view key) {
+  static const std::map<std::string_view, std::string_view> kCounterparts{
+      {"bantime", "ban_for in a [[rule]]"},
+      {"findtime", "window in a [[rule]]"},
+      {"ignoreip", "addresses under [whitelist]"},
+      {"logpath", "path in a [[source]]"},
+      {"maxretry", "limit in a [[rule]]"}};
+  const auto found = kCounterparts.find(key);
+  return found == kCounterparts.end() ? std::nullopt : std::optional{found->second};
+}
+
+}  // namespace
 
 struct Section::Table {
   /// Null for a table that the document lacks.
@@ -50,6 +66,7 @@ struct Section::Document {
                    : "did you mean " + quote(other.prefix + std::string{key}) + "?";
       }
     }
+    if (const auto ours = fail2ban_counterpart(key)) return fmt::format("write {}", *ours);
     if (table.asked.empty()) return "remove it";
     return "did you mean " + quote(nearest(key, {table.asked.begin(), table.asked.end()})) + "?";
   }
@@ -107,6 +124,31 @@ auto integer_within(std::int64_t least, std::int64_t most) {
   };
 }
 
+/// The parser says what it met, which seldom tells what to do about it.
+std::string_view syntax_fix(std::string_view toml, const toml::parse_error& error) {
+  const auto has = [](std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+  };
+  const std::string_view cause = error.description();
+  if (has(cause, "utf-8") || has(toml, {"\0", 1})) return "save the file as UTF-8";
+  if (has(cause, "after '\\r'")) return "save the file with LF or CRLF line ends";
+  if (has(cause, "escape sequence")) return "put text that has a backslash in single quotes";
+  if (has(cause, "cannot redefine")) return "give it once, with all its keys together";
+
+  const auto lines = split(toml, '\n');
+  const std::size_t number = error.source().begin.line;
+  const std::string_view line = number - 1 < lines.size() ? trim(lines[number - 1]) : "";
+  if (has(line, "\u00a0")) return "type a plain space in place of the no-break space";
+  if (has(line, "“") || has(line, "”") || has(line, "‘") || has(line, "’")) {
+    return "type straight quotes in place of the curly ones";
+  }
+  if (line.starts_with(';') || line.starts_with("//")) return "start a comment with #";
+  if (has(line, "=") && !has(line, "\"") && !has(line, "'")) {
+    return "correct the TOML there: text, addresses and durations need quotes";
+  }
+  return "correct the TOML there";
+}
+
 template <class Value>
 std::optional<Value> accept(const Section& section, std::string_view key, Result<Value> parsed) {
   if (parsed) return *std::move(parsed);
@@ -125,8 +167,8 @@ Result<Section> Section::parse(std::string_view toml, std::string name) {
   try {
     document->root = toml::parse(toml);
   } catch (const toml::parse_error& error) {
-    return Error{fmt::format("{}: {}; correct the TOML there", document->place(error.source()),
-                             printable(error.description()))};
+    return Error{fmt::format("{}: {}; {}", document->place(error.source()),
+                             printable(error.description()), syntax_fix(toml, error))};
   }
   Table* const root = document->open(&document->root, "");
   return Section{std::move(document), root};
@@ -167,12 +209,13 @@ std::optional<std::string> Section::text(std::string_view key) const {
 std::optional<std::int64_t> Section::integer(std::string_view key, std::int64_t least,
                                              std::int64_t most) const {
   return read_one(*this, key, table_->find(key),
-                  fmt::format("a whole number from {} to {}", least, most),
+                  fmt::format("a whole number from {} to {}, without quotes", least, most),
                   integer_within(least, most));
 }
 
 std::optional<double> Section::number(std::string_view key, double least, double most) const {
-  return read_one(*this, key, table_->find(key), fmt::format("a number from {} to {}", least, most),
+  return read_one(*this, key, table_->find(key),
+                  fmt::format("a number from {} to {}, without quotes", least, most),
                   [&](const toml::node& node) {
                     const auto value = node.is_number() ? node.value<double>() : std::nullopt;
                     return value && *value >= least && *value <= most ? value : std::nullopt;
@@ -228,7 +271,7 @@ std::vector<std::string> Section::loose_texts(std::string_view key) const {
 std::optional<std::vector<std::int64_t>> Section::integers(std::string_view key, std::int64_t least,
                                                            std::int64_t most) const {
   return read_one(*this, key, table_->find(key),
-                  fmt::format("a list of whole numbers from {} to {}", least, most),
+                  fmt::format("a list of whole numbers from {} to {}, without quotes", least, most),
                   [&](const toml::node& node) {
                     return read_list<std::int64_t>(node, integer_within(least, most));
                   });

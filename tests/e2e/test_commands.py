@@ -94,6 +94,46 @@ def test_a_long_list_is_banned_whole_or_not_at_all(guard, lab):
     assert lab.client(addresses[-1]).is_dropped()
 
 
+def test_a_list_may_be_a_spreadsheets_first_column(guard):
+    listed = f'{BOT},\n"203.0.113.1","12","a, b"\n198.18.0.0/24\tscraper\n"2001:db8:100::/48",x\n'
+    guard.ctl("ban", "--file", "-", input=listed)
+    assert list(guard.bans()) == [BOT, "203.0.113.1", "198.18.0.0/24", "2001:db8:100::/48"]
+    assert "no target" in guard.ctl("ban", "--file", "-", input="# none\n").stderr
+
+    for line in ("198.18.1.0,198.18.1.9", "198.18.1.0\t255.255.255.0", "198.18.1.0 - 198.18.1.9",
+                 '"198.18.1.0","x","198.18.1.9"', log_line("198.18.1.0"),
+                 "198.18.1.0\t2026-01-01\tGET\t/\t200", '198.18.1.0,"PUT / HTTP/1.1",200'):
+        assert "more than a target" in refusal(
+            guard.ctl("ban", "--file", "-", input=line, check=False), 2)
+    assert len(guard.rows()) == 4
+
+
+@pytest.mark.parametrize("content, words", [
+    ('mode = "observe"'.encode("utf-16"), "as UTF-8"),
+    ('mode = "observe"'.encode("utf-16-le"), "as UTF-8"),
+    ("# Büro\n".encode("cp1252"), "as UTF-8"),
+    (b'# a\rmode = "observe"\r', "LF or CRLF"),
+    ("mode = “observe”".encode(), "straight quotes"),
+    ('mode\u00a0= "observe"'.encode(), "no-break space"),
+    (b"; a remark", "with #"),
+    (b"[bans]\nhistory = 90d", "need quotes"),
+    (b'[xdp]\nmax_bans = "5"', "without quotes"),
+    (b'[[class]]\npath = "~\\.php"', "single quotes"),
+    (b"[xdp]\n[xdp]", "give it once"),
+    (b'ignoreip = "192.0.2.7"', "addresses under [whitelist]"),
+    (b'[[rule]]\nname = "flood"\nmaxretry = 5', "write limit"),
+    (b'[[rule]]\nname = "my rule"', "'my rule' does not fit"),
+])
+def test_a_badly_saved_or_typed_configuration_is_told_its_fix(scratch, content, words):
+    (scratch / "b.toml").write_bytes(content)
+    assert words in refusal(ctl("rules", config=scratch / "b.toml", check=False), 2)
+
+
+def test_a_configuration_may_have_a_byte_order_mark_and_crlf(scratch):
+    (scratch / "b.toml").write_bytes('profile = "api"\r\n# Büro\r\n'.encode("utf-8-sig"))
+    assert "auth-failures" in ctl("rules", config=scratch / "b.toml").stdout
+
+
 def test_what_must_not_be_cut_off_is_refused(lab):
     guard = lab.botguard('[identity]\ntrusted_proxies = ["198.51.100.80"]\n'
                          '[whitelist]\naddresses = ["198.18.0.0/24"]').start()
