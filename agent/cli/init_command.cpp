@@ -1,3 +1,5 @@
+#include <pwd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
@@ -15,6 +17,11 @@ namespace {
 
 /// JSON's strings and lists of strings are TOML's too.
 std::string as_toml(const json::value& value) { return json::serialize(value); }
+
+/// The result replaces the installed file, which names this user.
+std::string_view user_key() {
+  return getpwnam("botguard") == nullptr ? "" : "user = \"botguard\"\n";
+}
 
 std::string sources_table(const std::vector<FoundLog>& logs) {
   if (logs.empty()) {
@@ -35,10 +42,9 @@ std::string sources_table(const std::vector<FoundLog>& logs) {
 std::string whitelist_table(const std::vector<SiteAddress>& addresses) {
   if (addresses.empty()) return "";
   std::string toml =
-      "\n# Your sites' names lead to these addresses, which are on no interface here. Behind NAT "
-      "they\n"
-      "# are this host's own, and a ban would cut off its calls to itself. Remove any that is "
-      "not.\n"
+      "\n# Your sites' names lead to these addresses, which are on no interface here.\n"
+      "# Behind NAT they are this host's own, and a ban would cut off its calls to itself.\n"
+      "# Remove any that is not.\n"
       "[whitelist]\naddresses = [\n";
   for (const auto& [name, address] : addresses) {
     toml += fmt::format("  \"{}\",  # {}\n", address.to_string(), name);
@@ -63,8 +69,8 @@ void init(const Options& options) {
   }
   const std::string toml = fmt::format(
       "# Rules only record at first. When `botguardctl list` shows no visitor, write \"enforce\".\n"
-      "mode = \"observe\"\n\n[xdp]\ninterfaces = {}  # those with a default route\n{}{}",
-      as_toml(interfaces), sources_table(servers.logs),
+      "mode = \"observe\"\n{}\n[xdp]\ninterfaces = {}  # those with a default route\n{}{}",
+      user_key(), as_toml(interfaces), sources_table(servers.logs),
       whitelist_table(unprotected_site_addresses(servers.site_names, {}, host)));
 
   if (options.json) {

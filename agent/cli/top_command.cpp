@@ -55,7 +55,7 @@ void draw(const json::value& view) {
     clients.add(
         {cell(client, "client"), cell(client, "requests_per_minute"), cell(client, "kind")});
   }
-  clients.print();
+  view.at("busiest").as_array().empty() ? say("No recent requests.") : clients.print();
   say("");
   Table bans{{"LATEST BANS", "UTC", "RULE", "REASON"}};
   for (const json::value& ban : view.at("latest_bans").as_array()) {
@@ -63,7 +63,7 @@ void draw(const json::value& view) {
               cell(ban, "rule") + (ban.at("observed").as_bool() ? " (observed)" : ""),
               printable(cell(ban, "reason"), 60)});
   }
-  bans.print();
+  view.at("latest_bans").as_array().empty() ? say("No recent bans by a rule.") : bans.print();
 }
 
 }  // namespace

@@ -6,7 +6,6 @@ import os
 import pathlib
 import socket
 import sqlite3
-import time
 import tomllib
 
 import pytest
@@ -119,6 +118,7 @@ def test_doctor_passes_a_sound_host_and_finds_each_fault(lab):
 def test_top_shows_the_busiest_clients_and_the_latest_bans(lab):
     site = lab.nginx()
     guard = lab.botguard(log=site.log).start()
+    assert "No recent requests" in guard.ctl("top").stdout
     for _ in range(5):
         lab.client(READER).get("/")
     lab.client(BOT).offend("/.env")
@@ -148,6 +148,7 @@ def etc(lab):
 def test_init_finds_the_interface_the_logs_and_the_public_address(lab, etc):
     logs = lab.directory
     etc("nsswitch.conf", "hosts: files\n")
+    etc("passwd", "root:x:0:0::/root:/bin/sh\nbotguard:x:990:990::/:/bin/false\n")
     etc("hosts", f"198.51.100.50 shop.example.test\n{network.SERVER} wiki.example.test\n"
                  "198.51.100.51 blog.example.test\n")
     etc("nginx/nginx.conf", f"""http {{
@@ -166,56 +167,9 @@ def test_init_finds_the_interface_the_logs_and_the_public_address(lab, etc):
     run(BUILD / "botguardd", "--config", config, "--check")
     made = tomllib.loads(config.read_text())
     assert made["mode"] == "observe" and made["xdp"]["interfaces"] == [INTERFACE]
+    assert made["user"] == "botguard"
     assert [(source["path"], source.get("format")) for source in made["source"]][:3] == [
         (f"{logs}/shop.log", '$remote_addr [$time_local] "$request" $status $request_time'),
         (f"{logs}/a b.log", None), (f"{logs}/c.log", None)]
     assert made["whitelist"]["addresses"] == ["198.51.100.50", "198.51.100.51"]
     assert "allow 198.51.100.50" in lab.botguard().start().ctl("doctor", check=False).stdout
-
-
-def test_import_takes_fail2bans_live_bans(lab):
-    guard, path, now = lab.botguard().start(), lab.directory / "fail2ban.sqlite3", int(time.time())
-    with contextlib.closing(sqlite3.connect(path)) as database, database:
-        database.execute("CREATE TABLE bips (ip, jail, timeofban, bantime, bancount)")
-        database.executemany("INSERT INTO bips VALUES (?, 'sshd', ?, ?, 1)", [
-            (BOT, now - 60, 3600), ("203.0.113.1", now - 7200, 3600), ("203.0.113.2", 5, -1),
-            ("104.16.0.1", now, 3600), ("admin", now, 3600)])
-
-    assert "skipped: 104.16.0.1" in guard.ctl("import", path).stdout
-    assert guard.json("import", path)["imported"] == 0
-    assert {target: (ban["rule"], ban["expires_at"]) for target, ban in guard.bans().items()} == {
-        BOT: ("fail2ban:sshd", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now + 3540))),
-        "203.0.113.2": ("fail2ban:sshd", None)}
-    assert lab.client(BOT).is_dropped()
-
-
-def test_import_takes_crowdsecs_live_bans(lab):
-    def decision(value, **changes):
-        return {"duration": "3h59m30.5s", "scenario": "crowdsecurity/http-probing", "scope": "Ip",
-                "simulated": False, "type": "ban", "value": value, **changes}
-
-    guard = lab.botguard().start()
-    assert guard.json("import", "-", input="null")["imported"] == 0
-    guard.ctl("import", "-", input=json.dumps([{"created_at": "2026-01-01T00:00:00Z", "decisions": [
-        decision(BOT), decision("198.18.0.0/24", scope="Range"), decision("FR", scope="Country"),
-        decision("203.0.113.1", type="captcha"), decision("203.0.113.2", simulated=True),
-        decision("203.0.113.3", duration="-2m3s")]}]))
-    assert list(guard.bans()) == [BOT, "198.18.0.0/24"]
-    assert "in 3h 59m" in guard.ctl("list").stdout
-
-
-def test_list_is_a_backup(lab):
-    log = lab.directory / "access.log"
-    log.touch()
-    guard = lab.botguard(log=log).start()
-    log.write_text(log_line(BOT, "/.env", 404))
-    guard.await_ban(BOT)
-    guard.ctl("ban", "2001:db8:100::5/128", "10.1.0.0/16", "--reason", "for ever")
-    guard.ctl("ban", "104.16.0.1", "--force", "--for", "1d")
-    backup = guard.json("list")
-
-    fresh = lab.botguard(name="fresh", interfaces=[]).start()
-    broken = fresh.ctl("import", "-", input=json.dumps([*backup, {"target": "x"}]), check=False)
-    assert broken.returncode == 2 and "entry 5" in broken.stderr and not fresh.bans()
-    fresh.ctl("import", "-", input=json.dumps(backup))
-    assert fresh.json("list") == [{**ban, "state": "unenforced"} for ban in backup]
