@@ -24,7 +24,11 @@ Session::Session() {
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
 }
 
-Session::~Session() { spdlog::shutdown(); }
+Session::~Session() {
+  // Freed only once the writing thread is joined: TSan cannot see spdlog's own reference counts.
+  const auto logger = spdlog::default_logger();
+  spdlog::shutdown();
+}
 
 void info(std::string_view line) { write(spdlog::level::info, line); }
 void warn(std::string_view line) { write(spdlog::level::warn, line); }
