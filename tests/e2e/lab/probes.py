@@ -46,9 +46,9 @@ def order(guard, command, target, seconds=None):
 
 
 def map_entries(guard, *names):
-    dumps = run("bpftool", "--json", "batch", "file", "-",
-                input="".join(f"map dump pinned {guard.pins / name}\n" for name in names))
-    return [entry for dump in json.loads(dumps.stdout) for entry in dump["output"]]
+    # One call each, since some of Debian 12's builds of bpftool fail at the end of a batch.
+    dumps = [run("bpftool", "--json", "map", "dump", "pinned", guard.pins / name) for name in names]
+    return [entry for dump in dumps for entry in json.loads(dump.stdout)]
 
 
 def kernel_bans(guard):
