@@ -11,7 +11,7 @@
 #include <fmt/core.h>
 
 #include "botguard/core/text.hpp"
-#include "directories.hpp"
+#include "handover.hpp"
 
 namespace botguard {
 namespace {

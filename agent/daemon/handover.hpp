@@ -1,0 +1,13 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "botguard/config/config.hpp"
+
+namespace botguard {
+
+/// Gives the directories, and what an earlier run left in them, to another user. It follows no
+/// link, and leaves alone other programs' files and the directories that hold them.
+void hand_over_directories(const Config& config, uid_t user, gid_t group);
+
+}  // namespace botguard
