@@ -119,10 +119,11 @@ void read_fail2ban(Input& input) {
     const auto target = Range::parse(text(0));
     const Time start{seconds(2)};
     const bool stopped = text(5) == "0";
-    if (stopped && text(6) == "0") doubtful_jails.insert(quote(text(1)));
+    const bool all_stopped = text(6) == "0";
+    if (stopped && all_stopped) doubtful_jails.insert(quote(text(1)));
     if (!target) {
       input.leave_out("with no address");
-    } else if (stopped && text(6) != "0") {
+    } else if (stopped && !all_stopped) {
       input.leave_out("in a stopped jail");
     } else if (seconds(3) == kUnknownLength) {
       input.leave_out("of unknown length");

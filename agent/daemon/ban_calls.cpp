@@ -105,14 +105,14 @@ void ban(const Desk& desk, const json::object& arguments, const Reply& reply) {
   settle(desk, &BanBook::in_slices, "banned", work, with_rejections(desk, targets, reply));
 }
 
-Ban imported_ban(const Desk& desk, const json::value& entry) {
+Ban imported_ban(const Range& target, const json::value& entry) {
   const auto time_at = [&](std::string_view key) {
     return Time{Duration{entry.at(key).as_int64()}};
   };
   const auto text_at = [&](std::string_view key, std::size_t limit) {
     return printable(entry.at(key).as_string(), limit);
   };
-  return {.target = desk.target(entry.at("target")).meant,
+  return {.target = target,
           .rule = text_at("rule", 100),
           .reason = text_at("reason", 1000),
           .evidence = text_at("evidence", 2000),
@@ -128,7 +128,7 @@ void import_bans(const Desk& desk, const json::object& arguments, Reply reply) {
   std::vector<Ban> rows;
   for (const json::value& entry : bounded(arguments.at("bans"))) {
     targets.push_back(desk.target(entry.at("target")));
-    rows.push_back(imported_ban(desk, entry));
+    rows.push_back(imported_ban(targets.back().meant, entry));
   }
   BanOrder order{arguments};
   const bool forced = order.origin == Origin::forced_command;

@@ -28,6 +28,7 @@ std::uint64_t Window::add_amount(Time at, std::uint32_t amount, std::uint64_t li
   if (joins) {
     change_newest(amount);
   } else {
+    // The loop below would drop all the others anyway, after allocating a queue for them.
     if (amount > limit) clear();
     push({ticks(at), amount});
   }
